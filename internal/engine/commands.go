@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/pkg/errors"
+)
+
+// PlanOptions choose what to plan.
+type PlanOptions struct {
+	Destroy     bool
+	RefreshOnly bool
+	SkipRefresh bool
+	Replace     []string
+	Targets     []string
+}
+
+// A Plan summarises the plan that is saved in PlanFile.
+type Plan struct {
+	// HasChanges is also true when only outputs or the state would change.
+	HasChanges bool
+	Changes    []Change
+	Drifted    []Change
+}
+
+// Plan saves a plan in PlanFile, with the variables in VariablesFile.
+func (s *Session) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
+	opts := []tfexec.PlanOption{
+		tfexec.Out(PlanFile), tfexec.VarFile(VariablesFile),
+		tfexec.Destroy(o.Destroy), tfexec.RefreshOnly(o.RefreshOnly), tfexec.Refresh(!o.SkipRefresh),
+	}
+	for _, address := range o.Replace {
+		opts = append(opts, tfexec.Replace(address))
+	}
+	for _, address := range o.Targets {
+		opts = append(opts, tfexec.Target(address))
+	}
+	_ = os.Remove(s.Path(PlanFile))
+	var plan Plan
+	st := &stream{}
+	err := s.runStreamed(ctx, st, func(tf *tfexec.Terraform) (err error) {
+		plan.HasChanges, err = tf.PlanJSON(ctx, st, opts...)
+		if _, missing := os.Stat(s.Path(PlanFile)); err == nil && missing != nil {
+			return errors.New("no plan was saved") // A crash and "there are changes" share an exit code.
+		}
+		return err
+	})
+	plan.Changes, plan.Drifted = st.planned, st.drifted
+	return plan, err
+}
+
+// Apply applies the plan in PlanFile. concluded is false if the engine was cut
+// off, so that its state may lack some of what it did.
+func (s *Session) Apply(ctx context.Context, onProgress func(Progress)) (concluded bool, err error) {
+	st := &stream{onProgress: onProgress}
+	started := ctx.Err() == nil
+	err = s.runStreamed(ctx, st, func(tf *tfexec.Terraform) error {
+		return tf.ApplyJSON(ctx, st, tfexec.DirOrPlan(PlanFile), tfexec.DisableBackup())
+	})
+	// An engine reports errors last, after it has saved the state.
+	return err == nil || !started || st.summarized || len(st.errors) > 0, err
+}
+
+// PlanText returns the plan in PlanFile as people read it, without secrets.
+func (s *Session) PlanText(ctx context.Context) (string, error) {
+	var text string
+	err := s.runPlain(ctx, func(tf *tfexec.Terraform) (err error) {
+		text, err = tf.ShowPlanFileRaw(ctx, PlanFile)
+		return err
+	})
+	return strings.TrimSpace(s.opts.Redactor.String(text)) + "\n", err
+}
+
+// PlanJSON returns the plan in PlanFile in full. It holds secrets.
+func (s *Session) PlanJSON(ctx context.Context) (*tfjson.Plan, error) {
+	var plan *tfjson.Plan
+	err := s.runPlain(ctx, func(tf *tfexec.Terraform) (err error) {
+		plan, err = tf.ShowPlanFile(ctx, PlanFile)
+		return err
+	})
+	return plan, err
+}
+
+// Import adds an existing object to the state.
+func (s *Session) Import(ctx context.Context, address, id string) error {
+	return s.runPlain(ctx, func(tf *tfexec.Terraform) error {
+		return tf.Import(ctx, address, id, tfexec.VarFile(VariablesFile), tfexec.DisableBackup())
+	})
+}
+
+// Forget removes an object from the state without touching it.
+func (s *Session) Forget(ctx context.Context, address string) error {
+	return s.runPlain(ctx, func(tf *tfexec.Terraform) error {
+		return tf.StateRm(ctx, address, tfexec.Backup(os.DevNull))
+	})
+}
+
+// PullState returns the backend's state, which is empty if it has none.
+func (s *Session) PullState(ctx context.Context) ([]byte, error) {
+	var state string
+	stderr, err := s.run(ctx, nil, func(tf *tfexec.Terraform) (err error) {
+		state, err = tf.StatePull(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, s.failure(ctx, parseDiagnostics(stderr), stderr, err)
+	}
+	return []byte(state), nil
+}
+
+// PushState gives the backend a state. Without force, the engine refuses one
+// that is older than the backend's or unrelated to it.
+func (s *Session) PushState(ctx context.Context, state []byte, force bool) error {
+	const name = "terraplane.push.tfstate"
+	if err := s.WriteSecret(name, state); err != nil {
+		return err
+	}
+	return s.runPlain(ctx, func(tf *tfexec.Terraform) error {
+		return tf.StatePush(ctx, name, tfexec.Force(force), tfexec.Lock(true))
+	})
+}
+
+// Unlock releases the state's lock.
+func (s *Session) Unlock(ctx context.Context, lockID string) error {
+	if strings.HasPrefix(lockID, "-") {
+		return errors.Errorf("%q is not a lock ID", lockID)
+	}
+	return s.runPlain(ctx, func(tf *tfexec.Terraform) error { return tf.ForceUnlock(ctx, lockID) })
+}

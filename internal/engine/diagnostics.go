@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	maxDiagnostics      = 5
+	maxDiagnosticLength = 700
+)
+
+// A Diagnostic is one error that an engine reported, without secrets.
+type Diagnostic struct {
+	Summary string
+	Detail  string
+	Address string // The resource, if any.
+	File    string
+	Line    int
+}
+
+// String returns the diagnostic as one line: what, where and why.
+func (d Diagnostic) String() string {
+	text := strings.TrimRight(oneLine(d.Summary), ".:")
+	if detail := oneLine(d.Detail); detail != "" {
+		text += ": " + detail
+	}
+	if len(text) > maxDiagnosticLength {
+		text = strings.ToValidUTF8(text[:maxDiagnosticLength], "") + ".."
+	}
+	if !strings.HasSuffix(text, ".") || strings.HasSuffix(text, "..") {
+		text += "."
+	}
+	position := ""
+	if d.File != "" && d.File != VariablesFile {
+		position = d.File + ":" + strconv.Itoa(d.Line)
+	}
+	switch {
+	case d.Address != "" && position != "":
+		return fmt.Sprintf("%s (%s): %s", d.Address, position, text)
+	case d.Address != "" || position != "":
+		return d.Address + position + ": " + text
+	}
+	return text
+}
+
+// An Error is a command that failed.
+type Error struct {
+	Diagnostics []Diagnostic
+
+	// Lock is who holds the state's lock, when that was the cause.
+	Lock *Lock
+
+	cause error
+}
+
+func (e *Error) Error() string {
+	var lines []string
+	for _, d := range e.Diagnostics {
+		if line := d.String(); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	if more := len(lines) - maxDiagnostics; more > 0 {
+		lines = append(lines[:maxDiagnostics], fmt.Sprintf("(And %d more.)", more))
+	}
+	return strings.Join(lines, " ")
+}
+
+// Unwrap returns why the command was interrupted, if it was.
+func (e *Error) Unwrap() error { return e.cause }
+
+// Mentions reports whether any diagnostic holds one of the phrases, in any
+// case.
+func (e *Error) Mentions(phrases ...string) bool {
+	for _, d := range e.Diagnostics {
+		text := strings.ToLower(oneLine(d.Summary + " " + d.Detail))
+		if slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(text, strings.ToLower(p)) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// A Lock describes the holder of a state's lock.
+type Lock struct {
+	ID        string    `json:"id"`
+	Who       string    `json:"who"`
+	Operation string    `json:"operation"`
+	Created   time.Time `json:"created"`
+}
+
+var (
+	colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
+	lockField  = regexp.MustCompile(`(?m)^\s*(ID|Who|Operation|Created):[ \t]*(.*)$`)
+	position   = regexp.MustCompile(`^\s+on (.+?) line (\d+)`)
+	subject    = regexp.MustCompile(`^\s+with (.+),$`)
+	quotedCode = regexp.MustCompile(`^\s*(\d+:|[├│])`)
+)
+
+func oneLine(text string) string {
+	return strings.Join(strings.Fields(colourCode.ReplaceAllString(text, "")), " ")
+}
+
+// failure turns what a failed command printed into an Error. Whatever failed,
+// the directory is no longer trusted to be initialised.
+func (s *Session) failure(ctx context.Context, diagnostics []Diagnostic, stderr string, err error) *Error {
+	_ = os.Remove(s.Path(initMarker))
+	e := &Error{Diagnostics: diagnostics, cause: context.Cause(ctx)}
+	if len(diagnostics) == 0 {
+		exit, _, _ := strings.Cut(err.Error(), "\n")
+		e.Diagnostics = []Diagnostic{{Summary: "The engine stopped (" + exit + ")", Detail: stderr}}
+	}
+	for i, d := range e.Diagnostics {
+		if strings.Contains(d.Summary, "acquiring the state lock") {
+			e.Lock = parseLock(d.Detail)
+		}
+		// Twice: a secret may hold white space, or be broken by a line wrap.
+		clean := func(text string) string { return s.opts.Redactor.String(oneLine(s.opts.Redactor.String(text))) }
+		d.Summary, d.Detail, d.Address = clean(d.Summary), clean(d.Detail), clean(d.Address)
+		e.Diagnostics[i] = d
+		_, _ = io.WriteString(s.opts.Log, "Error: "+d.String()+"\n")
+	}
+	return e
+}
+
+func parseLock(detail string) *Lock {
+	_, info, found := strings.Cut(detail, "Lock Info:")
+	if !found {
+		return nil
+	}
+	lock := &Lock{}
+	for _, field := range lockField.FindAllStringSubmatch(info, 4) {
+		value := strings.TrimSpace(field[2])
+		switch field[1] {
+		case "ID":
+			lock.ID = value
+		case "Who":
+			lock.Who = value
+		case "Operation":
+			lock.Operation = value
+		case "Created":
+			lock.Created, _ = time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", value)
+		}
+	}
+	return lock
+}
+
+// parseDiagnostics reads the errors in an engine's plain output. It drops the
+// source that they quote, which may hold values.
+func parseDiagnostics(output string) []Diagnostic {
+	var all []Diagnostic
+	var current *Diagnostic
+	for line := range strings.SplitSeq(colourCode.ReplaceAllString(output, ""), "\n") {
+		if summary, ok := strings.CutPrefix(line, "Error: "); ok {
+			all = append(all, Diagnostic{Summary: summary})
+			current = &all[len(all)-1]
+			continue
+		}
+		if strings.HasPrefix(line, "Warning: ") {
+			current = nil
+		}
+		if current == nil || quotedCode.MatchString(line) {
+			continue
+		}
+		if m := position.FindStringSubmatch(line); m != nil {
+			current.File = m[1]
+			current.Line, _ = strconv.Atoi(m[2])
+		} else if m := subject.FindStringSubmatch(line); m != nil {
+			current.Address = m[1]
+		} else {
+			current.Detail += line + "\n"
+		}
+	}
+	return all
+}

@@ -1,0 +1,98 @@
+// Package engine runs OpenTofu and Terraform through terraform-exec. It knows
+// nothing of Kubernetes.
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+// DefaultStopGrace is how long an interrupted engine has to save its state.
+const DefaultStopGrace = 2 * time.Minute
+
+// A plugin listens on a socket in TMPDIR, whose whole path may have only about
+// a hundred bytes.
+const maxTempDirLength = 70
+
+// Options configure a Host.
+type Options struct {
+	// WorkDir is a cache: it may be emptied at any time.
+	WorkDir string
+
+	// PluginDir is an unpacked provider mirror. Optional.
+	PluginDir string
+
+	// Aliases are provider sources, such as cyrilgdn/postgresql, that the
+	// mirror may hold under another namespace.
+	Aliases []string
+
+	// Install fetches an engine version that is not on PATH, and returns the
+	// program's path. Optional.
+	Install func(ctx context.Context, name Name, version string) (string, error)
+
+	// StopGrace overrides DefaultStopGrace.
+	StopGrace time.Duration
+}
+
+// A Host runs engines on this machine. It is safe for concurrent use.
+type Host struct {
+	opts    Options
+	id      string
+	tempDir string
+	plugins *plugins
+	reaper  *reaper
+
+	mu       sync.Mutex
+	idle     map[string][]*slot // By program path.
+	versions map[string]string  // By program path.
+}
+
+// NewHost returns a Host. Close it when done.
+func NewHost(opts Options) (*Host, error) {
+	var err error
+	if opts.WorkDir, err = filepath.Abs(opts.WorkDir); err != nil {
+		return nil, errors.Wrap(err, "cannot locate the work directory")
+	}
+	if err := os.MkdirAll(opts.WorkDir, 0o700); err != nil {
+		return nil, errors.Wrap(err, "cannot create the work directory")
+	}
+	if opts.StopGrace == 0 {
+		opts.StopGrace = DefaultStopGrace
+	}
+	h := &Host{opts: opts, id: rand.Text()[:12], idle: map[string][]*slot{}, versions: map[string]string{}}
+	h.tempDir = filepath.Join(opts.WorkDir, "tmp", h.id)
+	if len(h.tempDir) > maxTempDirLength {
+		h.tempDir = filepath.Join(os.TempDir(), "terraplane-"+h.id)
+	}
+	if h.plugins, err = newPlugins(opts, filepath.Join(h.tempDir, "mirror")); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// Guard starts a helper process that outlives this one just long enough to
+// kill whatever the engines started, should this one be killed. The program's
+// main function must call RunReaperIfAsked.
+func (h *Host) Guard() (err error) {
+	h.reaper, err = startReaper(h.id, h.tempDir)
+	return err
+}
+
+// Dir returns the directory under the work directory for a kind of work and
+// the key of one piece of it.
+func (h *Host) Dir(category, key string) string {
+	return filepath.Join(h.opts.WorkDir, category, key)
+}
+
+// Close stops what is left of every engine and removes temporary files.
+func (h *Host) Close() {
+	killMarked(h.id)
+	h.reaper.stop()
+	_ = os.RemoveAll(h.tempDir)
+}

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	"github.com/pkg/errors"
+)
+
+const initMarker = DataDir + "/terraplane-init"
+
+// Initialized reports whether this process initialised dir for the given
+// fingerprint, and nothing has failed there since.
+func (h *Host) Initialized(dir, fingerprint string) bool {
+	marker, _ := os.ReadFile(filepath.Join(dir, initMarker))
+	_, err := os.Stat(h.plugins.links)
+	return err == nil && string(marker) == h.id+fingerprint
+}
+
+// MarkInitialized records what the working directory is initialised for.
+func (s *Session) MarkInitialized(fingerprint string) error {
+	return s.Write(initMarker, []byte(s.host.id+fingerprint))
+}
+
+// Init installs the configuration's modules and providers, and connects to its
+// backend. backendFile names a file of backend settings, or is empty.
+func (s *Session) Init(ctx context.Context, backendFile string) error {
+	local, err := s.host.plugins.local()
+	if err != nil {
+		return err
+	}
+	err = s.initWith(ctx, backendFile, local)
+
+	// A provider on this machine may be of the wrong version or checksum.
+	var failure *Error
+	if errors.As(err, &failure) && ctx.Err() == nil {
+		usable := slices.DeleteFunc(slices.Clone(local), failure.blamesProvider)
+		if len(usable) < len(local) {
+			if err = s.initWith(ctx, backendFile, usable); err != nil {
+				return errors.Wrapf(err, "%s Downloading it failed too", failure)
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.host.plugins.share(s.Path(filepath.Join(DataDir, "providers")))
+}
+
+func (s *Session) initWith(ctx context.Context, backendFile string, local []string) error {
+	if err := os.WriteFile(s.cliConfigPath(), s.host.plugins.cliConfig(local), 0o600); err != nil {
+		return errors.Wrap(err, "cannot write the engine's settings")
+	}
+	opts := []tfexec.InitOption{tfexec.Reconfigure(true)}
+	if backendFile != "" {
+		opts = append(opts, tfexec.BackendConfig(backendFile))
+	}
+	return s.runPlain(ctx, func(tf *tfexec.Terraform) error { return tf.Init(ctx, opts...) })
+}
+
+// blamesProvider reports whether init failed to install the given provider.
+// Engines leave out the host when it is their default.
+func (e *Error) blamesProvider(address string) bool {
+	_, source, _ := strings.Cut(address, "/")
+	return slices.ContainsFunc(e.Diagnostics, func(d Diagnostic) bool {
+		aboutInstalling := strings.HasPrefix(d.Summary, "Failed to") && strings.Contains(d.Summary, "provider")
+		return aboutInstalling && strings.Contains(d.Detail, source)
+	})
+}

@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+)
+
+// An Action is what a plan does to one resource.
+type Action string
+
+// Actions that change infrastructure. An engine also reports others, which
+// touch only the state.
+const (
+	Create  Action = "create"
+	Update  Action = "update"
+	Replace Action = "replace"
+	Delete  Action = "delete"
+)
+
+// A Change is a planned action on one resource, or drift that was found in it.
+type Change struct {
+	Address string `json:"address"`
+	Action  Action `json:"action"`
+	Type    string `json:"type,omitempty"`
+}
+
+// A Stage is how far an action has come.
+type Stage string
+
+// The stages of an action.
+const (
+	Started   Stage = "apply_start"
+	Completed Stage = "apply_complete"
+	Errored   Stage = "apply_errored"
+)
+
+// Progress is reported as an apply starts and ends each action.
+type Progress struct {
+	Change
+	Stage Stage  `json:"stage"`
+	ID    string `json:"id,omitempty"`
+}
+
+type streamedChange struct {
+	Resource struct {
+		Address string `json:"addr"`
+		Type    string `json:"resource_type"`
+	} `json:"resource"`
+	Action  Action `json:"action"`
+	IDKey   string `json:"id_key"`
+	IDValue string `json:"id_value"`
+}
+
+func (c streamedChange) change() Change {
+	return Change{Address: c.Resource.Address, Action: c.Action, Type: c.Resource.Type}
+}
+
+type message struct {
+	Type       string         `json:"type"`
+	Text       string         `json:"@message"`
+	Change     streamedChange `json:"change"`
+	Hook       streamedChange `json:"hook"`
+	Diagnostic struct {
+		Severity string `json:"severity"`
+		Summary  string `json:"summary"`
+		Detail   string `json:"detail"`
+		Address  string `json:"address"`
+		Range    struct {
+			Filename string `json:"filename"`
+			Start    struct {
+				Line int `json:"line"`
+			} `json:"start"`
+		} `json:"range"`
+	} `json:"diagnostic"`
+}
+
+// A stream collects what an engine reports with -json. terraform-exec writes
+// it a line at a time.
+type stream struct {
+	session    *Session
+	onProgress func(Progress)
+
+	planned, drifted []Change
+	errors           []Diagnostic
+	summarized       bool // The engine reached the end of its work.
+}
+
+func (st *stream) Write(line []byte) (int, error) {
+	var m message
+	if !bytes.HasPrefix(line, []byte("{")) || json.Unmarshal(line, &m) != nil {
+		return len(line), nil //nolint:nilerr // Failing would leave the engine blocked on its output.
+	}
+	switch m.Type {
+	case "planned_change":
+		st.planned = append(st.planned, m.Change.change())
+	case "resource_drift":
+		st.drifted = append(st.drifted, m.Change.change())
+	case "change_summary":
+		st.summarized = true
+	case string(Started), string(Completed), string(Errored):
+		st.summarized = false
+		st.progress(m)
+	case "diagnostic":
+		d := m.Diagnostic
+		if d.Severity == "error" {
+			st.errors = append(st.errors, Diagnostic{
+				Summary: d.Summary, Detail: d.Detail, Address: d.Address, File: d.Range.Filename, Line: d.Range.Start.Line,
+			})
+			return len(line), nil // Logged in full when the command ends.
+		}
+	}
+	opts := st.session.opts
+	_, _ = io.WriteString(opts.Log, opts.Redactor.String(colourCode.ReplaceAllString(m.Text, ""))+"\n")
+	return len(line), nil
+}
+
+func (st *stream) progress(m message) {
+	if st.onProgress == nil {
+		return
+	}
+	p := Progress{Change: m.Hook.change(), Stage: Stage(m.Type)}
+	if m.Hook.IDKey == "id" {
+		p.ID = m.Hook.IDValue
+	}
+	st.onProgress(p)
+}
+
+func (s *Session) runStreamed(ctx context.Context, st *stream, command func(*tfexec.Terraform) error) error {
+	st.session = s
+	stderr, err := s.run(ctx, nil, command)
+	if err == nil {
+		return nil
+	}
+	diagnostics := st.errors
+	if len(diagnostics) == 0 {
+		diagnostics = parseDiagnostics(stderr)
+	}
+	return s.failure(ctx, diagnostics, stderr, err)
+}
