@@ -1,0 +1,79 @@
+package tools
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pkg/errors"
+)
+
+func cacheDir() (string, error) {
+	dir := os.Getenv(EnvCache)
+	if dir == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return "", errors.Wrapf(err, "cannot place the tool cache; set %s", EnvCache)
+		}
+		dir = filepath.Join(user, "terraplane")
+	}
+	dir, err := filepath.Abs(dir)
+	return dir, errors.Wrapf(err, "cannot resolve %s", EnvCache)
+}
+
+// An entry of the cache is a directory that counts only once it holds this
+// file. Renaming into place would be simpler, but a conda environment records
+// its own path.
+const completeMarker = ".complete"
+
+func complete(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, completeMarker))
+	return err == nil
+}
+
+// fill has create make the directory dir, unless that has been done. It holds
+// a lock on the entry, and first clears what an interrupted attempt left.
+func fill(ctx context.Context, dir string, create func() error) error {
+	if complete(dir) {
+		return nil
+	}
+	unlock, err := lock(ctx, dir+".lock")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if complete(dir) {
+		return nil
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return errors.Wrap(err, "cannot clear an unfinished entry of the tool cache")
+	}
+	if err := create(); err != nil {
+		_ = os.RemoveAll(dir)
+		return err
+	}
+	return errors.Wrap(os.WriteFile(filepath.Join(dir, completeMarker), nil, 0o644), "cannot finish an entry of the tool cache")
+}
+
+func lock(ctx context.Context, path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, errors.Wrapf(err, "cannot write to the tool cache; point %s at a writable directory", EnvCache)
+	}
+	l := flock.New(path)
+	if _, err := l.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, errors.Wrapf(err, "cannot lock %s", path)
+	}
+	return func() { _ = l.Unlock() }, nil
+}
+
+// firstMatch returns the first path under dir that matches pattern, if any.
+func firstMatch(dir, pattern string) string {
+	matches, err := fs.Glob(os.DirFS(dir), pattern)
+	if err != nil || len(matches) == 0 {
+		return ""
+	}
+	return filepath.Join(dir, matches[0])
+}

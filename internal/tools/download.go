@@ -1,0 +1,104 @@
+package tools
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+// A release is a file that a program's makers publish, next to a file of
+// SHA-256 checksums that covers it.
+type release struct{ base, file, sums string }
+
+func (r *release) url() string     { return r.base + "/" + r.file }
+func (r *release) sumsURL() string { return r.base + "/" + r.sums }
+
+func (f *Finder) releaseDir(r *release) string {
+	return filepath.Join(f.cache, "downloads", r.file+"-"+digest(r.url()))
+}
+
+// digest names an entry of the cache after what it was made from.
+func digest(s string) string {
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(s)))
+}
+
+// download returns the path of the executable that r holds.
+func (f *Finder) download(ctx context.Context, r *release, executable string) (string, error) {
+	dir := f.releaseDir(r)
+	target := filepath.Join(dir, executable)
+	err := fill(ctx, dir, func() error {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+		defer cancel()
+		f.sayf("Downloading %s.", r.url())
+		want, err := f.publishedSum(ctx, r)
+		if err != nil {
+			return err
+		}
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return errors.WithStack(err)
+		}
+		file, err := os.CreateTemp(dir, "download-")
+		if err != nil {
+			return errors.WithStack(err)
+		}
+		defer os.Remove(file.Name())
+		defer file.Close()
+		sum := sha256.New()
+		if err := f.get(ctx, r.url(), io.MultiWriter(file, sum)); err != nil {
+			return err
+		}
+		if got := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(got, want) {
+			return errors.Errorf("%s has the SHA-256 checksum %s, but %s says %s; it was discarded, so try again", r.url(), got, r.sums, want)
+		}
+		return errors.Wrapf(unpack(file.Name(), r.file, target), "cannot unpack %s", r.file)
+	})
+	if err != nil {
+		return "", err
+	}
+	return target, nil
+}
+
+// publishedSum reads either form of checksum file: sha256sum's lines, or the
+// bare checksum of one file.
+func (f *Finder) publishedSum(ctx context.Context, r *release) (string, error) {
+	var sums strings.Builder
+	if err := f.get(ctx, r.sumsURL(), &sums); err != nil {
+		return "", err
+	}
+	if fields := strings.Fields(sums.String()); len(fields) == 1 {
+		return fields[0], nil
+	}
+	for line := range strings.Lines(sums.String()) {
+		if fields := strings.Fields(line); len(fields) == 2 && path.Base(strings.TrimPrefix(fields[1], "*")) == r.file {
+			return fields[0], nil
+		}
+	}
+	return "", errors.Errorf("%s has no checksum for %s", r.sumsURL(), r.file)
+}
+
+func (f *Finder) get(ctx context.Context, url string, to io.Writer) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	resp, err := f.client.Do(req)
+	if err != nil {
+		return errors.WithStack(err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return errors.Errorf("%s answered %s", url, resp.Status)
+	}
+	_, err = io.Copy(to, resp.Body)
+	return errors.Wrapf(err, "cannot read %s", url)
+}

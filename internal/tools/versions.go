@@ -1,0 +1,31 @@
+package tools
+
+// The versions that are fetched. Those of the shipped Terraform providers are
+// in config/providers.yaml.
+const (
+	tofuVersion       = "1.11.5"
+	terraformVersion  = "1.15.5"
+	kubernetesVersion = "1.34.3"
+	golangciVersion   = "2.12.2"
+	postgresVersion   = "18.6"
+	micromambaRelease = "2.9.0-0"
+
+	// conda-forge's etcd stops at a version that its makers did not build for
+	// Apple silicon.
+	etcdCondaVersion    = "3.4.16"
+	etcdDownloadVersion = "3.6.5"
+
+	// Terraform providers that only tests use.
+	nullVersion  = "3.3.0"
+	localVersion = "2.9.0"
+)
+
+// The oldest versions that are taken from PATH.
+const (
+	tofuMinimum       = "1.8"
+	terraformMinimum  = "1.8"
+	kubernetesMinimum = "1.31"
+	etcdMinimum       = "3.4"
+	golangciMinimum   = "2.9"
+	postgresMinimum   = "14"
+)
