@@ -24,6 +24,22 @@ func cacheDir() (string, error) {
 	return dir, errors.Wrapf(err, "cannot resolve %s", EnvCache)
 }
 
+// publicCache is where root keeps a program that another user must run, when
+// its own cache is closed to others. A conda environment cannot be moved there
+// afterwards.
+const publicCache = "/var/cache/terraplane"
+
+// Public reports whether every user can enter the absolute path dir, as far as
+// it exists.
+func Public(dir string) bool {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.Mode()&0o001 == 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // An entry of the cache is a directory that counts only once it holds this
 // file. Renaming into place would be simpler, but a conda environment records
 // its own path.

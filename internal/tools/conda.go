@@ -3,7 +3,6 @@ package tools
 import (
 	"bytes"
 	"context"
-	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -54,8 +53,6 @@ func (f *Finder) condaInstall(ctx context.Context, manager string, a artifact) (
 		defer unlock()
 		f.sayf("Installing %s %s from conda-forge.", a.conda.name, a.conda.version)
 		cmd := exec.CommandContext(ctx, manager, "create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge", spec)
-		// Keep these environments out of the user's own list.
-		cmd.Env = append(os.Environ(), "CONDA_REGISTER_ENVS=false", "MAMBA_REGISTER_ENVS=false")
 		var out bytes.Buffer
 		cmd.Stdout, cmd.Stderr = &out, &out
 		if err := tether.Run(cmd); err != nil {

@@ -83,6 +83,11 @@ func (f *Finder) Find(ctx context.Context, p Program) (string, error) {
 	if path := f.installed(ctx, p); path != "" {
 		return path, nil
 	}
+	if p.shunsRoot && os.Geteuid() == 0 && !Public(f.cache) {
+		shared := *f
+		shared.cache = publicCache
+		f = &shared
+	}
 	path, err := f.fetch(ctx, artifact{
 		executable: p.Name,
 		conda:      p.conda,

@@ -66,7 +66,7 @@ func (f *Finder) addToMirror(ctx context.Context, mirror string, p Provider) err
 			return errors.WithStack(err)
 		}
 	}
-	if err := LinkOrCopy(src, filepath.Join(staging, p.executable()+"_v"+p.Version)); err != nil {
+	if err := linkOrCopy(src, filepath.Join(staging, p.executable()+"_v"+p.Version)); err != nil {
 		return err
 	}
 	return errors.WithStack(os.Rename(staging, dir))

@@ -11,6 +11,8 @@ type Program struct {
 	minimum     string
 	// elsewhere matches the places off PATH where systems install it.
 	elsewhere []string
+	// shunsRoot is set if root must run it as another user.
+	shunsRoot bool
 	conda     condaPackage
 	// release returns its makers' download, or nil if they publish none.
 	release func(platform) *release
@@ -73,6 +75,7 @@ var (
 	Postgres = Program{
 		Name: "postgres", versionArgs: []string{"--version"}, minimum: postgresMinimum,
 		elsewhere: []string{"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin", "/opt/homebrew/opt/postgresql@*/bin"},
+		shunsRoot: true,
 		conda:     condaPackage{"postgresql", postgresVersion},
 		release:   func(platform) *release { return nil },
 	}

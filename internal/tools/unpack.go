@@ -104,9 +104,9 @@ func writeExecutable(from io.Reader, target string) error {
 	return errors.WithStack(file.Close())
 }
 
-// LinkOrCopy makes target a hard link to the executable at src or, where the
+// linkOrCopy makes target a hard link to the executable at src or, where the
 // file system does not allow that, a copy.
-func LinkOrCopy(src, target string) error {
+func linkOrCopy(src, target string) error {
 	if os.Link(src, target) == nil {
 		return nil
 	}

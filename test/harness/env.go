@@ -1,0 +1,116 @@
+package harness
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// An Env is one test's part of the shared control plane, with a provider
+// process of its own. It reports to the test that made it, so a subtest makes
+// its own or calls For.
+type Env struct {
+	// Namespace holds the test's objects. Its name is unique in the run.
+	Namespace string
+	// StoreNamespace is the provider's own, and holds its store.
+	StoreNamespace string
+	// Client is an administrator's, with no cache.
+	Client client.WithWatch
+	// Provider is running when New returns, unless Stopped was given.
+	Provider *Provider
+	// Timeout bounds each wait.
+	Timeout time.Duration
+
+	tb      testing.TB
+	cluster *cluster
+}
+
+type settings struct {
+	poll    time.Duration
+	runs    int
+	args    []string
+	env     []string
+	stopped bool
+}
+
+// An Option changes how the provider is run.
+type Option func(*settings)
+
+// WithPoll sets --poll, which is otherwise 10m so that no test passes by polling
+// unawares.
+func WithPoll(d time.Duration) Option { return func(s *settings) { s.poll = d } }
+
+// WithMaxConcurrentRuns sets --max-concurrent-runs, which is otherwise 4.
+func WithMaxConcurrentRuns(n int) Option { return func(s *settings) { s.runs = n } }
+
+// WithArgs adds flags that the harness does not set.
+func WithArgs(args ...string) Option {
+	return func(s *settings) { s.args = append(s.args, args...) }
+}
+
+// WithEnv adds to the provider's environment, as NAME=value.
+func WithEnv(env ...string) Option {
+	return func(s *settings) { s.env = append(s.env, env...) }
+}
+
+// Stopped leaves the provider for the test to start.
+func Stopped() Option { return func(s *settings) { s.stopped = true } }
+
+// DefaultClusterProviderConfig is in every control plane of the harness. Tests
+// share it, so one that needs settings makes a config of its own.
+const DefaultClusterProviderConfig = `
+apiVersion: terraplane.crossplane.io/v1alpha1
+kind: ClusterProviderConfig
+metadata: {name: default}
+spec: {}
+`
+
+// New makes two fresh namespaces and starts a provider that watches the first.
+func New(tb testing.TB, options ...Option) *Env {
+	tb.Helper()
+	s := settings{poll: 10 * time.Minute, runs: 4}
+	for _, o := range options {
+		o(&s)
+	}
+	binary, err := current(tb).provider()
+	must(tb, err)
+	c, err := current(tb).cluster()
+	must(tb, err)
+
+	e := &Env{Client: c.client, Timeout: 2 * time.Minute, tb: tb, cluster: c}
+	e.Namespace = e.NewNamespace("test-")
+	e.StoreNamespace = e.NewNamespace(e.Namespace + "-store-")
+	e.Apply(DefaultClusterProviderConfig)
+	e.Provider = newProvider(e, binary, s)
+	if !s.stopped {
+		e.Provider.Start()
+	}
+	return e
+}
+
+// For returns the same environment and provider, with the helpers of Env
+// reporting to a subtest.
+func (e *Env) For(tb testing.TB) *Env {
+	sub := *e
+	sub.tb = tb
+	return &sub
+}
+
+// NewNamespace creates a namespace whose name starts with prefix. The provider
+// sees it only if it is added to Provider.Watch before a start.
+func (e *Env) NewNamespace(prefix string) string {
+	e.tb.Helper()
+	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix}}
+	must(e.tb, e.Client.Create(e.tb.Context(), ns))
+	return ns.Name
+}
+
+// Config returns an administrator's client configuration.
+func (e *Env) Config() *rest.Config { return e.cluster.Config() }
+
+// Kubeconfig returns the path of an administrator's kubeconfig.
+func (e *Env) Kubeconfig() string { return e.cluster.Kubeconfig() }

@@ -1,0 +1,213 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/internal/tools"
+	"github.com/terraplane/provider-terraplane/internal/tools/tether"
+)
+
+const (
+	stopTimeout = 2 * time.Minute
+	shownLines  = 200
+)
+
+// A Provider is one test's provider, across its restarts.
+type Provider struct {
+	// Watch lists the namespaces that the next start watches.
+	Watch []string
+	// WorkDir, MetricsURL and HealthURL are those of the latest start.
+	WorkDir, MetricsURL, HealthURL string
+
+	tb       testing.TB
+	env      *Env
+	binary   string
+	settings settings
+	dir      *tether.Dir
+	starts   []start
+	running  *tether.Process
+}
+
+type start struct {
+	process *tether.Process
+	log     string
+}
+
+func newProvider(e *Env, binary string, s settings) *Provider {
+	e.tb.Helper()
+	dir, err := tether.TempDir("terraplane-test-")
+	must(e.tb, err)
+	p := &Provider{Watch: []string{e.Namespace}, tb: e.tb, env: e, binary: binary, settings: s, dir: dir}
+	e.tb.Cleanup(p.finish)
+	return p
+}
+
+// Start starts the provider with an empty work directory, and waits until it
+// is ready.
+func (p *Provider) Start() {
+	p.tb.Helper()
+	if p.running != nil {
+		p.tb.Fatal("the provider is already running; stop or kill it first")
+	}
+	ctx := p.tb.Context()
+	n := strconv.Itoa(len(p.starts) + 1)
+	p.WorkDir = filepath.Join(p.dir.Path, "work-"+n)
+	must(p.tb, os.Mkdir(p.WorkDir, 0o700))
+	log := filepath.Join(p.dir.Path, "log-"+n)
+	must(p.tb, tether.RetryPorts(func() error {
+		cmd, err := p.command(ctx)
+		if err != nil {
+			return err
+		}
+		p.running, err = tether.Serve(ctx, cmd, log, tether.HTTPProbe(http.DefaultClient, p.HealthURL+"/readyz"))
+		return err
+	}))
+	p.starts = append(p.starts, start{process: p.running, log: log})
+}
+
+func (p *Provider) command(ctx context.Context) (*exec.Cmd, error) {
+	var addresses [2]string
+	for i := range addresses {
+		port, err := tether.FreePort(ctx)
+		if err != nil {
+			return nil, err
+		}
+		addresses[i] = fmt.Sprintf("127.0.0.1:%d", port)
+	}
+	p.MetricsURL, p.HealthURL = "http://"+addresses[0]+"/metrics", "http://"+addresses[1]
+	args := []string{
+		"--namespace=" + p.env.StoreNamespace,
+		"--work-dir=" + p.WorkDir,
+		"--plugin-dir=" + os.Getenv(tools.EnvPluginDir),
+		"--poll=" + p.settings.poll.String(),
+		"--max-concurrent-runs=" + strconv.Itoa(p.settings.runs),
+		"--metrics-bind-address=" + addresses[0],
+		"--health-probe-bind-address=" + addresses[1],
+		"--no-leader-election",
+		"--debug",
+	}
+	for _, namespace := range p.Watch {
+		args = append(args, "--watch-namespace="+namespace)
+	}
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), p.binary, append(args, p.settings.args...)...)
+	cmd.Env = append(append(os.Environ(), "KUBECONFIG="+p.env.Kubeconfig()), p.settings.env...)
+	return cmd, nil
+}
+
+// Stop sends SIGTERM, and fails the test unless the provider exits cleanly.
+func (p *Provider) Stop() {
+	p.tb.Helper()
+	if err := p.end(syscall.SIGTERM); err != nil {
+		p.tb.Errorf("after SIGTERM the provider ended with: %v", err)
+	}
+}
+
+// Kill sends SIGKILL to the provider alone, as a crash would end it, and waits
+// for it to go.
+func (p *Provider) Kill() {
+	p.tb.Helper()
+	_ = p.end(syscall.SIGKILL) // The error is the signal.
+}
+
+// Restart stops the provider if it is running, and starts it with an empty
+// work directory.
+func (p *Provider) Restart() {
+	p.tb.Helper()
+	if p.running != nil {
+		p.Stop()
+	}
+	p.Start()
+}
+
+func (p *Provider) end(sig syscall.Signal) error {
+	p.tb.Helper()
+	process := p.process()
+	p.running = nil
+	process.Signal(sig)
+	select {
+	case <-process.Done():
+	case <-time.After(stopTimeout):
+		process.Stop(syscall.SIGQUIT, 10*time.Second) // Its stacks go to the log.
+		return errors.Errorf("it was still running after %s", stopTimeout)
+	}
+	return process.Wait()
+}
+
+// PID returns the running provider's process ID.
+func (p *Provider) PID() int {
+	p.tb.Helper()
+	return p.process().PID()
+}
+
+func (p *Provider) process() *tether.Process {
+	p.tb.Helper()
+	if p.running == nil {
+		p.tb.Fatal("the provider is not running")
+	}
+	return p.running
+}
+
+// crashed is closed if the provider exits unasked.
+func (p *Provider) crashed() <-chan struct{} {
+	if p.running == nil {
+		return nil
+	}
+	return p.running.Done()
+}
+
+// Logs returns all that the provider has written, in every start.
+func (p *Provider) Logs() string {
+	p.tb.Helper()
+	var all strings.Builder
+	for _, s := range p.starts {
+		data, err := os.ReadFile(s.log)
+		must(p.tb, err)
+		all.Write(data)
+	}
+	return all.String()
+}
+
+// Metrics returns the provider's metrics, in Prometheus's text format.
+func (p *Provider) Metrics() string {
+	p.tb.Helper()
+	req, err := http.NewRequestWithContext(p.tb.Context(), http.MethodGet, p.MetricsURL, nil)
+	must(p.tb, err)
+	resp, err := http.DefaultClient.Do(req)
+	must(p.tb, err)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	must(p.tb, err)
+	return string(body)
+}
+
+func (p *Provider) finish() {
+	defer p.dir.Remove()
+	if p.running != nil {
+		p.Stop()
+	}
+	for _, s := range p.starts {
+		s.process.Stop(syscall.SIGKILL, 0)
+	}
+	if _, race, found := strings.Cut(p.Logs(), "WARNING: DATA RACE"); found {
+		race, _, _ = strings.Cut(race, "==================")
+		p.tb.Errorf("the provider has a data race:%s", race)
+	}
+	if p.tb.Failed() {
+		for i, s := range p.starts {
+			p.tb.Logf("the provider's log, start %d, up to its last %d lines:\n%s", i+1, shownLines, tether.Tail(s.log, shownLines))
+		}
+	}
+}

@@ -1,0 +1,170 @@
+// Package harness runs the built provider against a real API server and a real
+// PostgreSQL, for end-to-end tests and benchmarks. A package calls Main from
+// its TestMain, and each test calls New.
+//
+// Every helper fails the test rather than return an error, unless its name
+// starts with Try, so call them from the test's own goroutine.
+package harness
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/pkg/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/terraplane/provider-terraplane/internal/controlplane"
+	"github.com/terraplane/provider-terraplane/internal/testenv"
+	"github.com/terraplane/provider-terraplane/internal/testenv/postgres"
+	"github.com/terraplane/provider-terraplane/internal/tools"
+	"github.com/terraplane/provider-terraplane/internal/tools/tether"
+)
+
+// A suite is what the tests of one run share. Each part starts on first use,
+// so a run pays only for what it selects.
+type suite struct {
+	cluster    func() (*cluster, error)
+	postgres   func() (*postgres.Server, error)
+	provider   func() (string, error)
+	terraplane func() (string, error)
+
+	mu    sync.Mutex
+	stops []func()
+}
+
+type cluster struct {
+	*controlplane.ControlPlane
+	client client.WithWatch
+}
+
+var shared *suite
+
+// Main runs the tests, stops what they shared, and returns the exit code.
+func Main(m *testing.M) int {
+	if err := exportTools(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	s := &suite{}
+	s.cluster = sync.OnceValues(s.startCluster)
+	s.postgres = sync.OnceValues(s.startPostgres)
+	s.provider = sync.OnceValues(func() (string, error) { return s.build("provider") })
+	s.terraplane = sync.OnceValues(func() (string, error) { return s.build("terraplane") })
+	shared = s
+	defer s.stop()
+	return m.Run()
+}
+
+// exportTools lets every process that the tests start find the engines.
+func exportTools() error {
+	finder, err := tools.NewFinder(os.Stderr)
+	if err != nil {
+		return err
+	}
+	providers, err := tools.AllProviders()
+	if err != nil {
+		return err
+	}
+	return finder.Export(context.Background(), []tools.Program{tools.Tofu, tools.Terraform}, providers)
+}
+
+// Terraplane returns the path of the built command line.
+func Terraplane(tb testing.TB) string {
+	tb.Helper()
+	path, err := current(tb).terraplane()
+	must(tb, err)
+	return path
+}
+
+func current(tb testing.TB) *suite {
+	tb.Helper()
+	if shared == nil {
+		tb.Fatal("the harness is not set up; call os.Exit(harness.Main(m)) from TestMain")
+	}
+	return shared
+}
+
+func (s *suite) startCluster() (*cluster, error) {
+	plane, err := testenv.StartControlPlane(context.Background(), testenv.Options{CRDs: true, ControllerManager: true})
+	if err != nil {
+		return nil, err
+	}
+	s.onStop(plane.Stop)
+	c, err := client.NewWithWatch(plane.Config(), client.Options{})
+	return &cluster{ControlPlane: plane, client: c}, errors.WithStack(err)
+}
+
+func (s *suite) startPostgres() (*postgres.Server, error) {
+	server, err := postgres.Start(context.Background())
+	if err == nil {
+		s.onStop(server.Stop)
+	}
+	return server, err
+}
+
+func (s *suite) build(command string) (string, error) {
+	root, err := testenv.Root()
+	if err != nil {
+		return "", err
+	}
+	if err := dependOnSources(root); err != nil {
+		return "", err
+	}
+	dir, err := tether.TempDir("terraplane-bin-")
+	if err != nil {
+		return "", err
+	}
+	s.onStop(dir.Remove)
+	path := filepath.Join(dir.Path, command)
+	// Leaving out debug information shortens the link.
+	cmd := exec.CommandContext(context.Background(), "go", "build", fmt.Sprintf("-race=%t", raceEnabled()),
+		"-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/"+command)
+	cmd.Dir = root
+	out, err := cmd.CombinedOutput()
+	return path, errors.Wrapf(err, "cannot build cmd/%s:\n%s", command, out)
+}
+
+// dependOnSources keeps go test from replaying a cached pass after the provider
+// has changed. It knows only of files that the test process itself looked at.
+func dependOnSources(root string) error {
+	for _, dir := range []string{"go.mod", "apis", "cmd", "config", "examples", "internal", "package"} {
+		err := filepath.WalkDir(filepath.Join(root, dir), func(_ string, _ os.DirEntry, err error) error { return err })
+		if err != nil {
+			return errors.WithStack(err)
+		}
+	}
+	return nil
+}
+
+func raceEnabled() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func (s *suite) onStop(stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stops = append(s.stops, stop)
+}
+
+func (s *suite) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
