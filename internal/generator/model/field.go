@@ -1,0 +1,193 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/upjet/v2/pkg/types/name"
+	tfjson "github.com/hashicorp/terraform-json"
+	"github.com/pkg/errors"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Nesting is how a field holds its children.
+type Nesting int
+
+// A field is a leaf with a Type, or holds one object or a collection of them.
+const (
+	Leaf Nesting = iota
+	Single
+	List
+	Map
+)
+
+// A Field is an attribute or a block. Blocks, nested attributes and object
+// types differ in HCL but not as data, so here they are one thing.
+type Field struct {
+	Name, Path, Description string
+
+	Required, Optional, Computed bool
+	Sensitive, Deprecated        bool
+
+	Nesting  Nesting
+	Type     cty.Type // Of a leaf. Dynamic stands for any JSON.
+	Children Fields
+
+	Reference *Reference
+}
+
+// Configurable is true of a field that belongs in the spec.
+func (f *Field) Configurable() bool { return f.Required || f.Optional }
+
+// IsSequence is true of a leaf that is a list or a set.
+func (f *Field) IsSequence() bool {
+	return f.Nesting == Leaf && (f.Type.IsListType() || f.Type.IsSetType())
+}
+
+// APIName is the name of the field that holds the value, or its Secret reference.
+func (f *Field) APIName() name.Name {
+	n := name.NewFromSnake(f.Name)
+	if f.Sensitive {
+		camel := n.Camel + "SecretRef"
+		n = name.NewFromCamel(camel)
+		n.Camel = camel
+	}
+	return n
+}
+
+// APINames are the names of all the fields that can give it a value: APIName,
+// then any reference and selector.
+func (f *Field) APINames() []name.Name {
+	n := f.APIName()
+	if f.Reference == nil {
+		return []name.Name{n}
+	}
+	return []name.Name{n, name.ReferenceFieldName(n, f.IsSequence(), ""), name.SelectorFieldName(n, "")}
+}
+
+// Fields are the fields of one object, sorted by name.
+type Fields []*Field
+
+// Get returns the field with that name, or nil.
+func (fs Fields) Get(name string) *Field {
+	for _, f := range fs {
+		if f.Name == name {
+			return f
+		}
+	}
+	return nil
+}
+
+// All returns the fields and their descendants, parents first.
+func (fs Fields) All() Fields {
+	var all Fields
+	for _, f := range fs {
+		all = append(append(all, f), f.Children.All()...)
+	}
+	return all
+}
+
+// Find returns the field at a dotted path, or nil.
+func (fs Fields) Find(path string) *Field {
+	head, rest, nested := strings.Cut(path, ".")
+	f := fs.Get(head)
+	if f == nil || !nested {
+		return f
+	}
+	return f.Children.Find(rest)
+}
+
+func resourceFields(b *tfjson.SchemaBlock) Fields {
+	fields := blockFields("", b)
+	// The old SDK calls every id optional, though none can be set.
+	if id := fields.Get("id"); id != nil && id.Computed {
+		id.Optional = false
+	}
+	return fields
+}
+
+func blockFields(prefix string, b *tfjson.SchemaBlock) Fields {
+	if b == nil {
+		return nil
+	}
+	fields := attributeFields(prefix, b.Attributes)
+	for n, nb := range b.NestedBlocks {
+		f := &Field{Name: n, Path: prefix + n, Required: nb.MinItems > 0, Optional: nb.MinItems == 0, Nesting: nesting(nb.NestingMode)}
+		if nb.Block != nil {
+			f.Description, f.Deprecated = nb.Block.Description, nb.Block.Deprecated
+		}
+		f.Children = blockFields(f.Path+".", nb.Block)
+		fields = append(fields, f)
+	}
+	slices.SortFunc(fields, func(a, b *Field) int { return strings.Compare(a.Name, b.Name) })
+	return fields
+}
+
+func attributeFields(prefix string, attrs map[string]*tfjson.SchemaAttribute) Fields {
+	fields := make(Fields, 0, len(attrs))
+	for _, n := range slices.Sorted(maps.Keys(attrs)) {
+		a := attrs[n]
+		f := &Field{
+			Name: n, Path: prefix + n, Description: a.Description,
+			Required: a.Required, Optional: a.Optional, Computed: a.Computed,
+			Sensitive: a.Sensitive, Deprecated: a.Deprecated,
+		}
+		if nested := a.AttributeNestedType; nested != nil {
+			f.Nesting, f.Children = nesting(nested.NestingMode), attributeFields(f.Path+".", nested.Attributes)
+		} else {
+			f.setType(a.AttributeType)
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func (f *Field) setType(t cty.Type) {
+	object := t
+	switch {
+	case t.IsObjectType():
+		f.Nesting = Single
+	case t.IsMapType() && t.ElementType().IsObjectType():
+		f.Nesting, object = Map, t.ElementType()
+	case t.IsCollectionType() && t.ElementType().IsObjectType():
+		f.Nesting, object = List, t.ElementType()
+	default:
+		f.Type = t
+		return
+	}
+	for _, n := range slices.Sorted(maps.Keys(object.AttributeTypes())) {
+		child := &Field{Name: n, Path: f.Path + "." + n, Optional: f.Configurable(), Computed: f.Computed}
+		child.setType(object.AttributeType(n))
+		f.Children = append(f.Children, child)
+	}
+}
+
+func nesting(mode tfjson.SchemaNestingMode) Nesting {
+	switch mode {
+	case tfjson.SchemaNestingModeList, tfjson.SchemaNestingModeSet:
+		return List
+	case tfjson.SchemaNestingModeMap:
+		return Map
+	default:
+		return Single
+	}
+}
+
+// omit leaves the attributes at those paths out of the API.
+func omit(fields Fields, paths []string) (Fields, error) {
+	for _, path := range paths {
+		f := fields.Find(path)
+		if f == nil {
+			return nil, unknownAttribute(path)
+		}
+		if f.Required {
+			return nil, errors.Errorf("%s is required. Omit the block around it, or add the resource to exclude", path)
+		}
+	}
+	omitted := func(f *Field) bool { return slices.Contains(paths, f.Path) }
+	for _, f := range fields.All() {
+		f.Children = slices.DeleteFunc(f.Children, omitted)
+	}
+	return slices.DeleteFunc(fields, omitted), nil
+}

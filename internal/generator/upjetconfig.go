@@ -1,0 +1,108 @@
+package generator
+
+import (
+	"strings"
+
+	ujconfig "github.com/crossplane/upjet/v2/pkg/config"
+	ujschema "github.com/crossplane/upjet/v2/pkg/types/conversion/tfjson"
+	"github.com/hashicorp/terraform-plugin-sdk/v2/helper/schema"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terraplane/provider-terraplane/internal/generator/model"
+)
+
+// Two things pass through upjet in disguise. It replaces any id with a plain
+// string in status, whether or not that is a secret, a number or an argument.
+// And it cuts every sentence that mentions Terraform out of a description.
+const maskedID = "terraplane_masked_id"
+
+var (
+	maskText = strings.NewReplacer("erraform", "erra\u200bform")
+	unmasker = strings.NewReplacer("erra\u200bform", "erraform", maskedID, "id", "terraplaneMaskedId", "id", "TerraplaneMaskedID", "ID")
+)
+
+func unmask(src string) (string, error) { return unmasker.Replace(src), nil }
+
+func upjetConfig(p *model.Provider, r *model.Resource) *ujconfig.Resource {
+	s := sdkResource(r.Fields)
+	s.SchemaVersion = int(r.Schema.Version) //nolint:gosec // A small counter.
+
+	// The name given here only seeds defaults that are replaced below.
+	cfg := ujconfig.DefaultResource(p.Name+"_"+r.Type, s, nil, nil)
+	cfg.Name, cfg.ShortGroup, cfg.Kind, cfg.Path = r.Type, p.Name, r.Kind, r.Plural()
+	cfg.ExternalName = ujconfig.IdentifierFromProvider
+	cfg.LateInitializer.IgnoredFields = r.NoLateInit
+	for _, f := range r.Fields.All() {
+		if f.Reference != nil {
+			cfg.References[maskPath(f.Path)] = ujconfig.Reference{Type: f.Reference.To.Kind}
+		}
+	}
+	return cfg
+}
+
+func maskPath(path string) string {
+	if path == "id" || strings.HasPrefix(path, "id.") {
+		return maskedID + strings.TrimPrefix(path, "id")
+	}
+	return path
+}
+
+func sdkResource(fields model.Fields) *schema.Resource {
+	r := &schema.Resource{Schema: map[string]*schema.Schema{}}
+	for _, f := range fields {
+		var s *schema.Schema
+		switch f.Nesting {
+		case model.Leaf:
+			s = sdkType(f.Type)
+		case model.Single:
+			s = &schema.Schema{Type: ujschema.SchemaTypeObject, Elem: sdkResource(f.Children)}
+		case model.List:
+			s = &schema.Schema{Type: schema.TypeList, Elem: sdkResource(f.Children)}
+		case model.Map:
+			s = &schema.Schema{Type: schema.TypeMap, Elem: sdkResource(f.Children)}
+		}
+		s.Description = maskText.Replace(f.Description)
+		s.Sensitive = f.Sensitive
+		s.Computed = !f.Configurable()
+		s.Required = upjetRequires(f)
+		s.Optional = f.Configurable() && !s.Required
+
+		key := f.Name
+		if f.Path == "id" {
+			key = maskedID
+		}
+		r.Schema[key] = s
+	}
+	return r
+}
+
+// upjetRequires is true when upjet can be left to require the field. It would
+// make a required Secret reference a struct that is never absent, even from
+// initProvider, and write a nested field that is unset as null. A CEL rule
+// cannot see a field of any JSON.
+func upjetRequires(f *model.Field) bool {
+	return f.Required && f.Path == f.Name && !f.Sensitive && f.Reference == nil && !isJSON(f)
+}
+
+func isJSON(f *model.Field) bool {
+	return f.Nesting == model.Leaf && f.Type.Equals(cty.DynamicPseudoType)
+}
+
+func sdkType(t cty.Type) *schema.Schema {
+	switch {
+	case t.Equals(cty.String):
+		return &schema.Schema{Type: schema.TypeString}
+	case t.Equals(cty.Number):
+		return &schema.Schema{Type: schema.TypeFloat}
+	case t.Equals(cty.Bool):
+		return &schema.Schema{Type: schema.TypeBool}
+	case t.IsListType():
+		return &schema.Schema{Type: schema.TypeList, Elem: sdkType(t.ElementType())}
+	case t.IsSetType():
+		return &schema.Schema{Type: schema.TypeSet, Elem: sdkType(t.ElementType())}
+	case t.IsMapType():
+		return &schema.Schema{Type: schema.TypeMap, Elem: sdkType(t.ElementType())}
+	default:
+		return &schema.Schema{Type: ujschema.SchemaTypeDynamic}
+	}
+}

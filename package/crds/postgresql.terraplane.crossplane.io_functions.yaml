@@ -1,0 +1,727 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: functions.postgresql.terraplane.crossplane.io
+spec:
+  group: postgresql.terraplane.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    - terraplane
+    kind: Function
+    listKind: FunctionList
+    plural: functions
+    singular: function
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .metadata.annotations.crossplane\.io/external-name
+      name: EXTERNAL-NAME
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Function is a stored function in a PostgreSQL database. To
+          import one, set the crossplane.io/external-name annotation to the import
+          ID of postgresql_function.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: FunctionSpec defines the desired state of Function
+            properties:
+              forProvider:
+                description: ForProvider holds the arguments of postgresql_function.
+                  The resource is kept in line with them.
+                properties:
+                  arg:
+                    description: Function argument definitions.
+                    items:
+                      properties:
+                        default:
+                          description: An expression to be used as default value if
+                            the parameter is not specified.
+                          type: string
+                        mode:
+                          description: 'The argument mode. One of: IN, OUT, INOUT,
+                            or VARIADIC.'
+                          type: string
+                        name:
+                          description: The argument name. The name may be required
+                            for some languages or depending on the argument mode.
+                          type: string
+                        type:
+                          description: The argument type.
+                          type: string
+                      type: object
+                    type: array
+                  body:
+                    description: Body of the function.
+                    type: string
+                  database:
+                    description: The database where the function is located. If not
+                      specified, the provider default database is used.
+                    type: string
+                  databaseRef:
+                    description: Reference to a Database to populate database.
+                    properties:
+                      name:
+                        description: Name of the referenced object.
+                        type: string
+                      namespace:
+                        description: Namespace of the referenced object
+                        type: string
+                      policy:
+                        description: Policies for referencing.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  databaseSelector:
+                    description: Selector for a Database to populate database.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  dropCascade:
+                    description: Automatically drop objects that depend on the function
+                      (such as operators or triggers), and in turn all objects that
+                      depend on those objects.
+                    type: boolean
+                  language:
+                    description: 'Language of the function. One of: internal, sql,
+                      c, plpgsql.'
+                    type: string
+                  name:
+                    description: Name of the function.
+                    type: string
+                  parallel:
+                    description: 'If the function can be executed in parallel for
+                      a single query execution. One of: UNSAFE, RESTRICTED, SAFE.'
+                    type: string
+                  returns:
+                    description: Function return type. If not specified, it will be
+                      calculated based on the output arguments.
+                    type: string
+                  schema:
+                    description: Schema where the function is located. If not specified,
+                      the provider default schema is used.
+                    type: string
+                  schemaRef:
+                    description: Reference to a Schema to populate schema.
+                    properties:
+                      name:
+                        description: Name of the referenced object.
+                        type: string
+                      namespace:
+                        description: Namespace of the referenced object
+                        type: string
+                      policy:
+                        description: Policies for referencing.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  schemaSelector:
+                    description: Selector for a Schema to populate schema.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  securityDefiner:
+                    description: If the function should execute with the permissions
+                      of the function owner instead of the permissions of the caller.
+                    type: boolean
+                  strict:
+                    description: If the function should always return NULL if any
+                      of it's inputs is NULL.
+                    type: boolean
+                  volatility:
+                    description: 'Volatility of the function. One of: VOLATILE, STABLE,
+                      IMMUTABLE.'
+                    type: string
+                type: object
+              initProvider:
+                description: |-
+                  InitProvider holds arguments that are used only to create the resource.
+                  Later changes to them are not corrected. ForProvider wins where both are set.
+                properties:
+                  arg:
+                    description: Function argument definitions.
+                    items:
+                      properties:
+                        default:
+                          description: An expression to be used as default value if
+                            the parameter is not specified.
+                          type: string
+                        mode:
+                          description: 'The argument mode. One of: IN, OUT, INOUT,
+                            or VARIADIC.'
+                          type: string
+                        name:
+                          description: The argument name. The name may be required
+                            for some languages or depending on the argument mode.
+                          type: string
+                        type:
+                          description: The argument type.
+                          type: string
+                      type: object
+                    type: array
+                  body:
+                    description: Body of the function.
+                    type: string
+                  database:
+                    description: The database where the function is located. If not
+                      specified, the provider default database is used.
+                    type: string
+                  databaseRef:
+                    description: Reference to a Database to populate database.
+                    properties:
+                      name:
+                        description: Name of the referenced object.
+                        type: string
+                      namespace:
+                        description: Namespace of the referenced object
+                        type: string
+                      policy:
+                        description: Policies for referencing.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  databaseSelector:
+                    description: Selector for a Database to populate database.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  dropCascade:
+                    description: Automatically drop objects that depend on the function
+                      (such as operators or triggers), and in turn all objects that
+                      depend on those objects.
+                    type: boolean
+                  language:
+                    description: 'Language of the function. One of: internal, sql,
+                      c, plpgsql.'
+                    type: string
+                  name:
+                    description: Name of the function.
+                    type: string
+                  parallel:
+                    description: 'If the function can be executed in parallel for
+                      a single query execution. One of: UNSAFE, RESTRICTED, SAFE.'
+                    type: string
+                  returns:
+                    description: Function return type. If not specified, it will be
+                      calculated based on the output arguments.
+                    type: string
+                  schema:
+                    description: Schema where the function is located. If not specified,
+                      the provider default schema is used.
+                    type: string
+                  schemaRef:
+                    description: Reference to a Schema to populate schema.
+                    properties:
+                      name:
+                        description: Name of the referenced object.
+                        type: string
+                      namespace:
+                        description: Namespace of the referenced object
+                        type: string
+                      policy:
+                        description: Policies for referencing.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  schemaSelector:
+                    description: Selector for a Schema to populate schema.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  securityDefiner:
+                    description: If the function should execute with the permissions
+                      of the function owner instead of the permissions of the caller.
+                    type: boolean
+                  strict:
+                    description: If the function should always return NULL if any
+                      of it's inputs is NULL.
+                    type: boolean
+                  volatility:
+                    description: 'Volatility of the function. One of: VOLATILE, STABLE,
+                      IMMUTABLE.'
+                    type: string
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  kind: ClusterProviderConfig
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  kind:
+                    description: Kind of the referenced object.
+                    type: string
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+            x-kubernetes-validations:
+            - message: spec.forProvider.body is a required parameter
+              rule: '!(''*'' in self.managementPolicies || ''Create'' in self.managementPolicies
+                || ''Update'' in self.managementPolicies) || has(self.forProvider.body)
+                || (has(self.initProvider) && has(self.initProvider.body))'
+            - message: spec.forProvider.name is a required parameter
+              rule: '!(''*'' in self.managementPolicies || ''Create'' in self.managementPolicies
+                || ''Update'' in self.managementPolicies) || has(self.forProvider.name)
+                || (has(self.initProvider) && has(self.initProvider.name))'
+          status:
+            description: FunctionStatus defines the observed state of Function.
+            properties:
+              atProvider:
+                description: AtProvider holds the attributes last observed, except
+                  those that are secret.
+                properties:
+                  arg:
+                    description: Function argument definitions.
+                    items:
+                      properties:
+                        default:
+                          description: An expression to be used as default value if
+                            the parameter is not specified.
+                          type: string
+                        mode:
+                          description: 'The argument mode. One of: IN, OUT, INOUT,
+                            or VARIADIC.'
+                          type: string
+                        name:
+                          description: The argument name. The name may be required
+                            for some languages or depending on the argument mode.
+                          type: string
+                        type:
+                          description: The argument type.
+                          type: string
+                      type: object
+                    type: array
+                  body:
+                    description: Body of the function.
+                    type: string
+                  database:
+                    description: The database where the function is located. If not
+                      specified, the provider default database is used.
+                    type: string
+                  dropCascade:
+                    description: Automatically drop objects that depend on the function
+                      (such as operators or triggers), and in turn all objects that
+                      depend on those objects.
+                    type: boolean
+                  id:
+                    description: The ID that the Terraform provider gives this resource.
+                    type: string
+                  language:
+                    description: 'Language of the function. One of: internal, sql,
+                      c, plpgsql.'
+                    type: string
+                  name:
+                    description: Name of the function.
+                    type: string
+                  parallel:
+                    description: 'If the function can be executed in parallel for
+                      a single query execution. One of: UNSAFE, RESTRICTED, SAFE.'
+                    type: string
+                  returns:
+                    description: Function return type. If not specified, it will be
+                      calculated based on the output arguments.
+                    type: string
+                  schema:
+                    description: Schema where the function is located. If not specified,
+                      the provider default schema is used.
+                    type: string
+                  securityDefiner:
+                    description: If the function should execute with the permissions
+                      of the function owner instead of the permissions of the caller.
+                    type: boolean
+                  strict:
+                    description: If the function should always return NULL if any
+                      of it's inputs is NULL.
+                    type: boolean
+                  volatility:
+                    description: 'Volatility of the function. One of: VOLATILE, STABLE,
+                      IMMUTABLE.'
+                    type: string
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

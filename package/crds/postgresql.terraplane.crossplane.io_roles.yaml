@@ -1,0 +1,819 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: roles.postgresql.terraplane.crossplane.io
+spec:
+  group: postgresql.terraplane.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    - terraplane
+    kind: Role
+    listKind: RoleList
+    plural: roles
+    singular: role
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .metadata.annotations.crossplane\.io/external-name
+      name: EXTERNAL-NAME
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Role is a PostgreSQL user or group. To import one, set the
+          crossplane.io/external-name annotation to <name>.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: RoleSpec defines the desired state of Role
+            properties:
+              forProvider:
+                description: ForProvider holds the arguments of postgresql_role. The
+                  resource is kept in line with them.
+                properties:
+                  assumeRole:
+                    description: Role to switch to at login.
+                    type: string
+                  assumeRoleRef:
+                    description: Reference to a Role to populate assumeRole.
+                    properties:
+                      name:
+                        description: Name of the referenced object.
+                        type: string
+                      namespace:
+                        description: Namespace of the referenced object
+                        type: string
+                      policy:
+                        description: Policies for referencing.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  assumeRoleSelector:
+                    description: Selector for a Role to populate assumeRole.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  bypassRowLevelSecurity:
+                    description: Determine whether a role bypasses every row-level
+                      security (RLS) policy.
+                    type: boolean
+                  connectionLimit:
+                    description: How many concurrent connections can be made with
+                      this role.
+                    type: number
+                  createDatabase:
+                    description: Define a role's ability to create databases.
+                    type: boolean
+                  createRole:
+                    description: Determine whether this role will be permitted to
+                      create new roles.
+                    type: boolean
+                  encrypted:
+                    description: Deprecated. Use encryptedPassword.
+                    type: string
+                  encryptedPassword:
+                    description: Control whether the password is stored encrypted
+                      in the system catalogs.
+                    type: boolean
+                  idleInTransactionSessionTimeout:
+                    description: Terminate any session with an open transaction that
+                      has been idle for longer than the specified duration in milliseconds.
+                    type: number
+                  inherit:
+                    description: Determine whether a role "inherits" the privileges
+                      of roles it is a member of.
+                    type: boolean
+                  login:
+                    description: Determine whether a role is allowed to log in.
+                    type: boolean
+                  name:
+                    description: The name of the role.
+                    type: string
+                  passwordSecretRef:
+                    description: Sets the role's password. Read from a key of a Secret
+                      in the object's namespace.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        description: Name of the secret.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  passwordWoSecretRef:
+                    description: Sets the role's password without storing it in the
+                      state file. Read from a key of a Secret in the object's namespace.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        description: Name of the secret.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  passwordWoVersion:
+                    description: Prevents applies from updating the role password
+                      on every apply unless the value changes.
+                    type: string
+                  replication:
+                    description: Determine whether a role is allowed to initiate streaming
+                      replication or put the system in and out of backup mode.
+                    type: boolean
+                  roles:
+                    description: Role(s) to grant to this new role.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  rolesRefs:
+                    description: References to Role to populate roles.
+                    items:
+                      description: A NamespacedReference to a named object.
+                      properties:
+                        name:
+                          description: Name of the referenced object.
+                          type: string
+                        namespace:
+                          description: Namespace of the referenced object
+                          type: string
+                        policy:
+                          description: Policies for referencing.
+                          properties:
+                            resolution:
+                              default: Required
+                              description: |-
+                                Resolution specifies whether resolution of this reference is required.
+                                The default is 'Required', which means the reconcile will fail if the
+                                reference cannot be resolved. 'Optional' means this reference will be
+                                a no-op if it cannot be resolved.
+                              enum:
+                              - Required
+                              - Optional
+                              type: string
+                            resolve:
+                              description: |-
+                                Resolve specifies when this reference should be resolved. The default
+                                is 'IfNotPresent', which will attempt to resolve the reference only when
+                                the corresponding field is not present. Use 'Always' to resolve the
+                                reference on every reconcile.
+                              enum:
+                              - Always
+                              - IfNotPresent
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  rolesSelector:
+                    description: Selector for a list of Role to populate roles.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  searchPath:
+                    description: Sets the role's search path.
+                    items:
+                      type: string
+                    type: array
+                  skipDropRole:
+                    description: Skip actually running the DROP ROLE command when
+                      removing a ROLE from PostgreSQL.
+                    type: boolean
+                  skipReassignOwned:
+                    description: Skip actually running the REASSIGN OWNED command
+                      when removing a role from PostgreSQL.
+                    type: boolean
+                  statementTimeout:
+                    description: Abort any statement that takes more than the specified
+                      number of milliseconds.
+                    type: number
+                  superuser:
+                    description: Determine whether the new role is a "superuser".
+                    type: boolean
+                  validUntil:
+                    description: Sets a date and time after which the role's password
+                      is no longer valid.
+                    type: string
+                type: object
+              initProvider:
+                description: |-
+                  InitProvider holds arguments that are used only to create the resource.
+                  Later changes to them are not corrected. ForProvider wins where both are set.
+                properties:
+                  assumeRole:
+                    description: Role to switch to at login.
+                    type: string
+                  assumeRoleRef:
+                    description: Reference to a Role to populate assumeRole.
+                    properties:
+                      name:
+                        description: Name of the referenced object.
+                        type: string
+                      namespace:
+                        description: Namespace of the referenced object
+                        type: string
+                      policy:
+                        description: Policies for referencing.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    required:
+                    - name
+                    type: object
+                  assumeRoleSelector:
+                    description: Selector for a Role to populate assumeRole.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  bypassRowLevelSecurity:
+                    description: Determine whether a role bypasses every row-level
+                      security (RLS) policy.
+                    type: boolean
+                  connectionLimit:
+                    description: How many concurrent connections can be made with
+                      this role.
+                    type: number
+                  createDatabase:
+                    description: Define a role's ability to create databases.
+                    type: boolean
+                  createRole:
+                    description: Determine whether this role will be permitted to
+                      create new roles.
+                    type: boolean
+                  encrypted:
+                    description: Deprecated. Use encryptedPassword.
+                    type: string
+                  encryptedPassword:
+                    description: Control whether the password is stored encrypted
+                      in the system catalogs.
+                    type: boolean
+                  idleInTransactionSessionTimeout:
+                    description: Terminate any session with an open transaction that
+                      has been idle for longer than the specified duration in milliseconds.
+                    type: number
+                  inherit:
+                    description: Determine whether a role "inherits" the privileges
+                      of roles it is a member of.
+                    type: boolean
+                  login:
+                    description: Determine whether a role is allowed to log in.
+                    type: boolean
+                  name:
+                    description: The name of the role.
+                    type: string
+                  passwordSecretRef:
+                    description: Sets the role's password. Read from a key of a Secret
+                      in the object's namespace.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        description: Name of the secret.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  passwordWoSecretRef:
+                    description: Sets the role's password without storing it in the
+                      state file. Read from a key of a Secret in the object's namespace.
+                    properties:
+                      key:
+                        type: string
+                      name:
+                        description: Name of the secret.
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  passwordWoVersion:
+                    description: Prevents applies from updating the role password
+                      on every apply unless the value changes.
+                    type: string
+                  replication:
+                    description: Determine whether a role is allowed to initiate streaming
+                      replication or put the system in and out of backup mode.
+                    type: boolean
+                  roles:
+                    description: Role(s) to grant to this new role.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  rolesRefs:
+                    description: References to Role to populate roles.
+                    items:
+                      description: A NamespacedReference to a named object.
+                      properties:
+                        name:
+                          description: Name of the referenced object.
+                          type: string
+                        namespace:
+                          description: Namespace of the referenced object
+                          type: string
+                        policy:
+                          description: Policies for referencing.
+                          properties:
+                            resolution:
+                              default: Required
+                              description: |-
+                                Resolution specifies whether resolution of this reference is required.
+                                The default is 'Required', which means the reconcile will fail if the
+                                reference cannot be resolved. 'Optional' means this reference will be
+                                a no-op if it cannot be resolved.
+                              enum:
+                              - Required
+                              - Optional
+                              type: string
+                            resolve:
+                              description: |-
+                                Resolve specifies when this reference should be resolved. The default
+                                is 'IfNotPresent', which will attempt to resolve the reference only when
+                                the corresponding field is not present. Use 'Always' to resolve the
+                                reference on every reconcile.
+                              enum:
+                              - Always
+                              - IfNotPresent
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  rolesSelector:
+                    description: Selector for a list of Role to populate roles.
+                    properties:
+                      matchControllerRef:
+                        description: |-
+                          MatchControllerRef ensures an object with the same controller reference
+                          as the selecting object is selected.
+                        type: boolean
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: MatchLabels ensures an object with matching labels
+                          is selected.
+                        type: object
+                      namespace:
+                        description: Namespace for the selector
+                        type: string
+                      policy:
+                        description: Policies for selection.
+                        properties:
+                          resolution:
+                            default: Required
+                            description: |-
+                              Resolution specifies whether resolution of this reference is required.
+                              The default is 'Required', which means the reconcile will fail if the
+                              reference cannot be resolved. 'Optional' means this reference will be
+                              a no-op if it cannot be resolved.
+                            enum:
+                            - Required
+                            - Optional
+                            type: string
+                          resolve:
+                            description: |-
+                              Resolve specifies when this reference should be resolved. The default
+                              is 'IfNotPresent', which will attempt to resolve the reference only when
+                              the corresponding field is not present. Use 'Always' to resolve the
+                              reference on every reconcile.
+                            enum:
+                            - Always
+                            - IfNotPresent
+                            type: string
+                        type: object
+                    type: object
+                  searchPath:
+                    description: Sets the role's search path.
+                    items:
+                      type: string
+                    type: array
+                  skipDropRole:
+                    description: Skip actually running the DROP ROLE command when
+                      removing a ROLE from PostgreSQL.
+                    type: boolean
+                  skipReassignOwned:
+                    description: Skip actually running the REASSIGN OWNED command
+                      when removing a role from PostgreSQL.
+                    type: boolean
+                  statementTimeout:
+                    description: Abort any statement that takes more than the specified
+                      number of milliseconds.
+                    type: number
+                  superuser:
+                    description: Determine whether the new role is a "superuser".
+                    type: boolean
+                  validUntil:
+                    description: Sets a date and time after which the role's password
+                      is no longer valid.
+                    type: string
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  kind: ClusterProviderConfig
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  kind:
+                    description: Kind of the referenced object.
+                    type: string
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+            x-kubernetes-validations:
+            - message: spec.forProvider.name is a required parameter
+              rule: '!(''*'' in self.managementPolicies || ''Create'' in self.managementPolicies
+                || ''Update'' in self.managementPolicies) || has(self.forProvider.name)
+                || (has(self.initProvider) && has(self.initProvider.name))'
+          status:
+            description: RoleStatus defines the observed state of Role.
+            properties:
+              atProvider:
+                description: AtProvider holds the attributes last observed, except
+                  those that are secret.
+                properties:
+                  assumeRole:
+                    description: Role to switch to at login.
+                    type: string
+                  bypassRowLevelSecurity:
+                    description: Determine whether a role bypasses every row-level
+                      security (RLS) policy.
+                    type: boolean
+                  connectionLimit:
+                    description: How many concurrent connections can be made with
+                      this role.
+                    type: number
+                  createDatabase:
+                    description: Define a role's ability to create databases.
+                    type: boolean
+                  createRole:
+                    description: Determine whether this role will be permitted to
+                      create new roles.
+                    type: boolean
+                  encrypted:
+                    description: Deprecated. Use encryptedPassword.
+                    type: string
+                  encryptedPassword:
+                    description: Control whether the password is stored encrypted
+                      in the system catalogs.
+                    type: boolean
+                  id:
+                    description: The ID that the Terraform provider gives this resource.
+                    type: string
+                  idleInTransactionSessionTimeout:
+                    description: Terminate any session with an open transaction that
+                      has been idle for longer than the specified duration in milliseconds.
+                    type: number
+                  inherit:
+                    description: Determine whether a role "inherits" the privileges
+                      of roles it is a member of.
+                    type: boolean
+                  login:
+                    description: Determine whether a role is allowed to log in.
+                    type: boolean
+                  name:
+                    description: The name of the role.
+                    type: string
+                  passwordWoVersion:
+                    description: Prevents applies from updating the role password
+                      on every apply unless the value changes.
+                    type: string
+                  replication:
+                    description: Determine whether a role is allowed to initiate streaming
+                      replication or put the system in and out of backup mode.
+                    type: boolean
+                  roles:
+                    description: Role(s) to grant to this new role.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: set
+                  searchPath:
+                    description: Sets the role's search path.
+                    items:
+                      type: string
+                    type: array
+                  skipDropRole:
+                    description: Skip actually running the DROP ROLE command when
+                      removing a ROLE from PostgreSQL.
+                    type: boolean
+                  skipReassignOwned:
+                    description: Skip actually running the REASSIGN OWNED command
+                      when removing a role from PostgreSQL.
+                    type: boolean
+                  statementTimeout:
+                    description: Abort any statement that takes more than the specified
+                      number of milliseconds.
+                    type: number
+                  superuser:
+                    description: Determine whether the new role is a "superuser".
+                    type: boolean
+                  validUntil:
+                    description: Sets a date and time after which the role's password
+                      is no longer valid.
+                    type: string
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,391 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: strings.random.terraplane.crossplane.io
+spec:
+  group: random.terraplane.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    - terraplane
+    kind: String
+    listKind: StringList
+    plural: strings
+    singular: string
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .metadata.annotations.crossplane\.io/external-name
+      name: EXTERNAL-NAME
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A String is a random string that is shown in status. Use a Password
+          for one that is secret. To import one, set the crossplane.io/external-name
+          annotation to the import ID of random_string.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: StringSpec defines the desired state of String
+            properties:
+              forProvider:
+                description: ForProvider holds the arguments of random_string. The
+                  resource is kept in line with them.
+                properties:
+                  keepers:
+                    additionalProperties:
+                      type: string
+                    description: Arbitrary map of values that, when changed, will
+                      trigger recreation of resource. See the main provider documentation
+                      for more information.
+                    type: object
+                    x-kubernetes-map-type: granular
+                  length:
+                    description: The length of the string desired. The minimum value
+                      for length is 1 and, length must also be >= (`min_upper` + `min_lower`
+                      + `min_numeric` + `min_special`).
+                    type: number
+                  lower:
+                    description: Include lowercase alphabet characters in the result.
+                      Default value is `true`.
+                    type: boolean
+                  minLower:
+                    description: Minimum number of lowercase alphabet characters in
+                      the result. Default value is `0`.
+                    type: number
+                  minNumeric:
+                    description: Minimum number of numeric characters in the result.
+                      Default value is `0`.
+                    type: number
+                  minSpecial:
+                    description: Minimum number of special characters in the result.
+                      Default value is `0`.
+                    type: number
+                  minUpper:
+                    description: Minimum number of uppercase alphabet characters in
+                      the result. Default value is `0`.
+                    type: number
+                  number:
+                    description: 'Include numeric characters in the result. Default
+                      value is `true`. If `number`, `upper`, `lower`, and `special`
+                      are all configured, at least one of them must be set to `true`.
+                      NOTE: This is deprecated, use `numeric` instead.'
+                    type: boolean
+                  numeric:
+                    description: Include numeric characters in the result. Default
+                      value is `true`. If `numeric`, `upper`, `lower`, and `special`
+                      are all configured, at least one of them must be set to `true`.
+                    type: boolean
+                  overrideSpecial:
+                    description: Supply your own list of special characters to use
+                      for string generation. This overrides the default character
+                      list in the special argument. The `special` argument must still
+                      be set to true for any overwritten characters to be used in
+                      generation.
+                    type: string
+                  special:
+                    description: Include special characters in the result. These are
+                      `!@#$%&*()-_=+[]{}<>:?`. Default value is `true`.
+                    type: boolean
+                  upper:
+                    description: Include uppercase alphabet characters in the result.
+                      Default value is `true`.
+                    type: boolean
+                type: object
+              initProvider:
+                description: |-
+                  InitProvider holds arguments that are used only to create the resource.
+                  Later changes to them are not corrected. ForProvider wins where both are set.
+                properties:
+                  keepers:
+                    additionalProperties:
+                      type: string
+                    description: Arbitrary map of values that, when changed, will
+                      trigger recreation of resource. See the main provider documentation
+                      for more information.
+                    type: object
+                    x-kubernetes-map-type: granular
+                  length:
+                    description: The length of the string desired. The minimum value
+                      for length is 1 and, length must also be >= (`min_upper` + `min_lower`
+                      + `min_numeric` + `min_special`).
+                    type: number
+                  lower:
+                    description: Include lowercase alphabet characters in the result.
+                      Default value is `true`.
+                    type: boolean
+                  minLower:
+                    description: Minimum number of lowercase alphabet characters in
+                      the result. Default value is `0`.
+                    type: number
+                  minNumeric:
+                    description: Minimum number of numeric characters in the result.
+                      Default value is `0`.
+                    type: number
+                  minSpecial:
+                    description: Minimum number of special characters in the result.
+                      Default value is `0`.
+                    type: number
+                  minUpper:
+                    description: Minimum number of uppercase alphabet characters in
+                      the result. Default value is `0`.
+                    type: number
+                  number:
+                    description: 'Include numeric characters in the result. Default
+                      value is `true`. If `number`, `upper`, `lower`, and `special`
+                      are all configured, at least one of them must be set to `true`.
+                      NOTE: This is deprecated, use `numeric` instead.'
+                    type: boolean
+                  numeric:
+                    description: Include numeric characters in the result. Default
+                      value is `true`. If `numeric`, `upper`, `lower`, and `special`
+                      are all configured, at least one of them must be set to `true`.
+                    type: boolean
+                  overrideSpecial:
+                    description: Supply your own list of special characters to use
+                      for string generation. This overrides the default character
+                      list in the special argument. The `special` argument must still
+                      be set to true for any overwritten characters to be used in
+                      generation.
+                    type: string
+                  special:
+                    description: Include special characters in the result. These are
+                      `!@#$%&*()-_=+[]{}<>:?`. Default value is `true`.
+                    type: boolean
+                  upper:
+                    description: Include uppercase alphabet characters in the result.
+                      Default value is `true`.
+                    type: boolean
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  kind: ClusterProviderConfig
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  kind:
+                    description: Kind of the referenced object.
+                    type: string
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+            x-kubernetes-validations:
+            - message: spec.forProvider.length is a required parameter
+              rule: '!(''*'' in self.managementPolicies || ''Create'' in self.managementPolicies
+                || ''Update'' in self.managementPolicies) || has(self.forProvider.length)
+                || (has(self.initProvider) && has(self.initProvider.length))'
+          status:
+            description: StringStatus defines the observed state of String.
+            properties:
+              atProvider:
+                description: AtProvider holds the attributes last observed, except
+                  those that are secret.
+                properties:
+                  id:
+                    description: The generated random string.
+                    type: string
+                  keepers:
+                    additionalProperties:
+                      type: string
+                    description: Arbitrary map of values that, when changed, will
+                      trigger recreation of resource. See the main provider documentation
+                      for more information.
+                    type: object
+                    x-kubernetes-map-type: granular
+                  length:
+                    description: The length of the string desired. The minimum value
+                      for length is 1 and, length must also be >= (`min_upper` + `min_lower`
+                      + `min_numeric` + `min_special`).
+                    type: number
+                  lower:
+                    description: Include lowercase alphabet characters in the result.
+                      Default value is `true`.
+                    type: boolean
+                  minLower:
+                    description: Minimum number of lowercase alphabet characters in
+                      the result. Default value is `0`.
+                    type: number
+                  minNumeric:
+                    description: Minimum number of numeric characters in the result.
+                      Default value is `0`.
+                    type: number
+                  minSpecial:
+                    description: Minimum number of special characters in the result.
+                      Default value is `0`.
+                    type: number
+                  minUpper:
+                    description: Minimum number of uppercase alphabet characters in
+                      the result. Default value is `0`.
+                    type: number
+                  number:
+                    description: 'Include numeric characters in the result. Default
+                      value is `true`. If `number`, `upper`, `lower`, and `special`
+                      are all configured, at least one of them must be set to `true`.
+                      NOTE: This is deprecated, use `numeric` instead.'
+                    type: boolean
+                  numeric:
+                    description: Include numeric characters in the result. Default
+                      value is `true`. If `numeric`, `upper`, `lower`, and `special`
+                      are all configured, at least one of them must be set to `true`.
+                    type: boolean
+                  overrideSpecial:
+                    description: Supply your own list of special characters to use
+                      for string generation. This overrides the default character
+                      list in the special argument. The `special` argument must still
+                      be set to true for any overwritten characters to be used in
+                      generation.
+                    type: string
+                  result:
+                    description: The generated random string.
+                    type: string
+                  special:
+                    description: Include special characters in the result. These are
+                      `!@#$%&*()-_=+[]{}<>:?`. Default value is `true`.
+                    type: boolean
+                  upper:
+                    description: Include uppercase alphabet characters in the result.
+                      Default value is `true`.
+                    type: boolean
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
