@@ -7,6 +7,9 @@ with = $(GO) run ./hack/with-tools $(subst $() ,$(comma),$(strip $(1)))
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl
 TEST_TOOLS := tofu terraform providers postgres $(CONTROL_PLANE)
 
+# On Linux the race detector needs a C compiler, without which Go turns cgo off.
+RACE ?= $(if $(filter 1 darwin,$(shell $(GO) env CGO_ENABLED GOOS)),-race,$(warning Testing without the race detector, which needs cgo and a C compiler))
+
 .DEFAULT_GOAL := help
 .PHONY: help demo build test lint generate check-generated bench
 
@@ -21,7 +24,7 @@ build: ## Build bin/provider and bin/terraplane.
 	$(GO) build -o bin/ ./cmd/provider ./cmd/terraplane
 
 test: ## Run the unit and end-to-end tests.
-	$(call with,$(TEST_TOOLS)) $(GO) test -race -timeout 15m ./...
+	$(call with,$(TEST_TOOLS)) $(GO) test $(RACE) -timeout 15m ./...
 
 lint: ## Run golangci-lint and go vet.
 	$(call with,golangci-lint) golangci-lint run ./...
