@@ -1,0 +1,69 @@
+package tree
+
+import (
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/pkg/errors"
+)
+
+// A Builder collects files, and refuses one that would break a limit before
+// reading it. A later file replaces an earlier one of the same name, but both
+// count. The zero value is ready to use.
+type Builder struct {
+	tree  Tree
+	files int
+	size  int64
+}
+
+// Add reads a file of the given size from r. A link's content is its target.
+func (b *Builder) Add(name string, mode fs.FileMode, size int64, r io.Reader) error {
+	name = path.Clean(name)
+	if err := validatePath(name); err != nil {
+		return err
+	}
+	if !mode.IsRegular() && mode.Type() != fs.ModeSymlink {
+		return errors.Errorf("%q is a device, pipe or socket. A source holds only files and links", name)
+	}
+	if b.files++; b.files > MaxFiles {
+		return ErrTooManyFiles
+	}
+	if size < 0 || size > MaxUnpacked-b.size {
+		return ErrTooLarge
+	}
+	b.size += size
+
+	data := make([]byte, size)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return errors.Wrapf(err, "cannot read %q", name)
+	}
+	// Formats that keep a checksum report a mismatch only at the end.
+	if _, err := io.Copy(io.Discard, Limit(r, 0, errors.New("it is longer than declared"))); err != nil {
+		return errors.Wrapf(err, "cannot read %q", name)
+	}
+
+	if b.tree == nil {
+		b.tree = Tree{}
+	}
+	switch {
+	case mode.IsRegular():
+		b.tree[name] = File{Data: data, Executable: mode&0o100 != 0}
+	case size == 0:
+		return errors.Errorf("link %q has no target", name)
+	default:
+		b.tree[name] = File{Link: string(data)}
+	}
+	return nil
+}
+
+// Tree validates and returns what was added.
+func (b *Builder) Tree() (Tree, error) {
+	if b.tree == nil {
+		return Tree{}, nil
+	}
+	if err := b.tree.Validate(); err != nil {
+		return nil, err
+	}
+	return b.tree, nil
+}
