@@ -1,0 +1,208 @@
+package module
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+)
+
+const manifestMarker = "terraplane.crossplane.io/"
+
+// A reach says how much of a directory counts.
+type reach int
+
+const (
+	// reachModule is a module's directory, less what is there for people and
+	// other tools.
+	reachModule reach = iota
+
+	// reachAround is a directory that the code names and that holds the root
+	// module. Its manifests stay out, or an approval would undo itself.
+	reachAround
+
+	// reachAll is any other directory that the code names.
+	reachAll
+)
+
+type walk struct {
+	dir   string
+	reach reach
+}
+
+// A coverage collects the files that can change a run of the root module.
+type coverage struct {
+	layout
+	root string
+
+	files   map[string]bool
+	modules map[string]bool
+	walked  map[walk]bool
+
+	// detours maps each path that goes through a link to where it ends.
+	detours map[string]string
+
+	// dynamicCall is true once a module's source is an expression.
+	dynamicCall bool
+}
+
+func digest(l layout, root string, files []file) (string, error) {
+	c := coverage{
+		layout: l, root: root,
+		files: map[string]bool{}, modules: map[string]bool{}, walked: map[walk]bool{}, detours: map[string]string{},
+	}
+	if err := c.addModule(root, files); err != nil {
+		return "", err
+	}
+	c.addPossibleModules()
+
+	hash := sha256.New()
+	_, _ = fmt.Fprintf(hash, "root %q\n", root)
+	for _, name := range slices.Sorted(maps.Keys(c.files)) {
+		f := l.tree[name]
+		_, _ = fmt.Fprintf(hash, "file %q %q %t %x\n", name, f.Link, f.Executable, sha256.Sum256(f.Data))
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.detours)) {
+		_, _ = fmt.Fprintf(hash, "link %q %q\n", name, c.detours[name])
+	}
+	return "sha256:" + hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+func (c *coverage) addModule(dir string, files []file) error {
+	c.modules[dir] = true
+	c.addDir(dir, reachModule)
+	for _, f := range files {
+		for _, m := range f.mentions() {
+			if m.base&fromModule != 0 {
+				c.addMention(dir, m)
+			}
+			if m.base&fromRoot != 0 {
+				c.addMention(c.root, m)
+			}
+		}
+		for _, call := range f.calls() {
+			if err := c.addCall(dir, call); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *coverage) addCall(from string, call call) error {
+	c.dynamicCall = c.dynamicCall || call.dynamic
+	if call.dynamic || !strings.HasPrefix(call.source, "./") && !strings.HasPrefix(call.source, "../") {
+		return nil
+	}
+	dir, err := c.resolve(path.Join(from, call.source))
+	if err != nil {
+		return errors.Errorf("%s: the module's source leads outside what was fetched. Fetch a directory that holds both, and set path", call.position)
+	}
+	if c.modules[dir] {
+		return nil
+	}
+	files, err := c.load(dir)
+	if err != nil {
+		return err
+	}
+	return c.addModule(dir, files)
+}
+
+// addPossibleModules follows every module in a named directory, when a dynamic
+// source could call any of them. They may never be called, so their errors are
+// left to the engine.
+func (c *coverage) addPossibleModules() {
+	for grown := c.dynamicCall; grown; {
+		grown = false
+		for _, dir := range c.moduleDirs() {
+			if !c.modules[dir] && c.files[c.code[dir][0]] {
+				files, _ := c.load(dir)
+				_ = c.addModule(dir, files)
+				grown = true
+			}
+		}
+	}
+}
+
+func (c *coverage) resolve(name string) (string, error) {
+	end, err := c.tree.Resolve(name)
+	if clean := path.Clean(name); err == nil && end != clean {
+		c.detours[clean] = end
+	}
+	return end, err
+}
+
+func (c *coverage) addMention(from string, m mention) {
+	const longestPath = 4096
+	if len(m.path) > longestPath {
+		return
+	}
+	name, err := c.resolve(from + "/" + m.path)
+	if err != nil {
+		return
+	}
+	if _, ok := c.tree[name]; ok {
+		c.files[name] = true
+		return
+	}
+	switch {
+	case m.fileOnly:
+	case name == "." || strings.HasPrefix(c.root+"/", name+"/"):
+		c.addDir(name, reachAround)
+	default:
+		c.addDir(name, reachAll)
+	}
+}
+
+func (c *coverage) addDir(dir string, r reach) {
+	if c.walked[walk{dir, r}] {
+		return
+	}
+	c.walked[walk{dir, r}] = true
+	for _, name := range c.entries[dir] {
+		end, err := c.tree.Resolve(name)
+		if err != nil || !c.counts(name, end, r) {
+			continue
+		}
+		for _, name := range []string{name, end} {
+			if _, ok := c.tree[name]; ok {
+				c.files[name] = true
+			}
+		}
+		if c.isDir(end) {
+			c.addDir(end, r)
+		}
+	}
+}
+
+// counts reports whether a directory's entry is within reach. If name is a
+// link, end is where it leads.
+func (c *coverage) counts(name, end string, r reach) bool {
+	base := path.Base(name)
+	switch {
+	case r == reachAll:
+		return true
+	case isManifest(name, c.tree[end].Data):
+		return false
+	case r == reachAround:
+		return true
+	case c.isDir(end):
+		return !strings.HasPrefix(base, ".") && len(c.code[end]) == 0
+	default:
+		return !strings.HasPrefix(base, ".git") && !strings.EqualFold(path.Ext(base), ".md")
+	}
+}
+
+func isManifest(name string, data []byte) bool {
+	if _, code := codeStem(name); code || strings.HasSuffix(name, ".tfvars.json") {
+		return false
+	}
+	ext := strings.ToLower(path.Ext(name))
+	return (ext == ".yaml" || ext == ".yml" || ext == ".json") && bytes.Contains(data, []byte(manifestMarker))
+}

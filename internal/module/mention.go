@@ -1,0 +1,230 @@
+package module
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// A base is a set of directories that a path may be relative to.
+type base uint8
+
+const (
+	fromModule base = 1 << iota // path.module
+	fromRoot                    // path.root, and the working directory
+)
+
+// A mention is text in the code that may be a path.
+type mention struct {
+	base base
+	path string
+
+	// fileOnly marks a plain word, which matches a directory only by chance.
+	fileOnly bool
+}
+
+// A call is the source of a module block.
+type call struct {
+	source   string
+	position string
+
+	// dynamic is true when the source is an expression, as OpenTofu allows.
+	dynamic bool
+}
+
+func (f file) calls() []call {
+	var calls []call
+	for _, block := range blocks(f.body, "module", "name") {
+		if expr := attribute(block, "source"); expr != nil {
+			source, ok := f.text(expr)
+			calls = append(calls, call{
+				source:   strings.ReplaceAll(source, `\`, "/"),
+				position: position(expr.Range()),
+				dynamic:  !ok || strings.Contains(source, "${"),
+			})
+		}
+	}
+	return calls
+}
+
+// A scanner finds the mentions in a file. It errs on the side of finding too
+// many: a needless run is cheaper than a change that is never applied.
+type scanner struct {
+	found []mention
+
+	// used holds the expressions that were read as part of a larger one.
+	used map[hclsyntax.Node]bool
+}
+
+func (f file) mentions() []mention {
+	s := scanner{used: map[hclsyntax.Node]bool{}}
+	if body, ok := f.body.(*hclsyntax.Body); ok {
+		s.body(body, "")
+		return s.found
+	}
+	var document any
+	if json.Unmarshal(f.src, &document) == nil {
+		s.json(document, nil)
+	}
+	return s.found
+}
+
+// ignored reports arguments that are prose, or that are followed as calls.
+func ignored(block, argument string, fixed bool) bool {
+	switch argument {
+	case "description":
+		return block == "variable" || block == "output"
+	case "source":
+		return block == "module" && fixed
+	default:
+		return false
+	}
+}
+
+func (s *scanner) body(body *hclsyntax.Body, kind string) {
+	for name, a := range body.Attributes {
+		template, ok := a.Expr.(*hclsyntax.TemplateExpr)
+		if !ignored(kind, name, ok && template.IsStringLiteral()) {
+			s.expression(a.Expr)
+		}
+	}
+	for _, block := range body.Blocks {
+		s.body(block.Body, block.Type)
+	}
+}
+
+func (s *scanner) json(value any, keys []string) {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, item := range v {
+			if key != "//" {
+				s.json(item, append(keys, key))
+			}
+		}
+	case []any:
+		for _, item := range v {
+			s.json(item, keys)
+		}
+	case string:
+		// The keys of an argument are the block's type, its name and its own.
+		if len(keys) == 3 && ignored(keys[0], keys[2], !strings.Contains(v, "${")) {
+			return
+		}
+		if expr, err := parseTemplate("", []byte(v)); err == nil {
+			s.expression(expr)
+		}
+	}
+}
+
+func (s *scanner) expression(expr hclsyntax.Expression) {
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if s.used[node] {
+			return nil
+		}
+		switch e := node.(type) {
+		case *hclsyntax.FunctionCallExpr:
+			s.function(e)
+		case *hclsyntax.TemplateExpr:
+			s.template(e.Parts)
+		case *hclsyntax.ScopeTraversalExpr:
+			if b := anchor(e); b != 0 {
+				s.found = append(s.found, mention{base: b, path: "."})
+			}
+		}
+		return nil
+	})
+}
+
+// anchor returns the directory that expr is, if it is path.module or the like.
+func anchor(expr hclsyntax.Expression) base {
+	e, ok := expr.(*hclsyntax.ScopeTraversalExpr)
+	if !ok || len(e.Traversal) != 2 || e.Traversal.RootName() != "path" {
+		return 0
+	}
+	if step, ok := e.Traversal[1].(hcl.TraverseAttr); ok && step.Name == "module" {
+		return fromModule
+	}
+	return fromRoot
+}
+
+// function reads arguments that are known to be paths.
+func (s *scanner) function(e *hclsyntax.FunctionCallExpr) {
+	// text returns the fixed start of an argument, and whether more follows.
+	text := func(i int) (string, bool) {
+		if i < len(e.Args) {
+			if template, ok := e.Args[i].(*hclsyntax.TemplateExpr); ok {
+				start, rest := fixedText(template.Parts)
+				return start, len(rest) > 0
+			}
+		}
+		return "", true
+	}
+	first, dynamic := text(0)
+	switch {
+	case len(e.Args) == 0:
+	case e.Name == "fileset" && anchor(e.Args[0]) != 0:
+		s.used[e.Args[0]] = true
+		pattern, dynamic := text(1)
+		s.add(anchor(e.Args[0]), pattern, dynamic)
+	case e.Name == "format" && len(e.Args) > 1 && anchor(e.Args[1]) != 0 && strings.HasPrefix(first, "%s/"):
+		s.used[e.Args[1]] = true
+		fixed, _, more := strings.Cut(strings.TrimPrefix(first, "%s"), "%")
+		s.add(anchor(e.Args[1]), fixed, dynamic || more)
+	case (strings.HasPrefix(e.Name, "file") || e.Name == "templatefile") && first != "" && first[0] != '/':
+		s.add(fromRoot, first, dynamic)
+	}
+}
+
+func (s *scanner) template(parts []hclsyntax.Expression) {
+	var before hclsyntax.Expression
+	for {
+		text, rest := fixedText(parts)
+		s.text(before, text, len(rest) > 0)
+		if len(rest) == 0 {
+			return
+		}
+		before, parts = rest[0], rest[1:]
+	}
+}
+
+// text reads one fixed stretch of a template. before is the interpolation in
+// front of it, if there is one.
+func (s *scanner) text(before hclsyntax.Expression, text string, dynamic bool) {
+	b := anchor(before)
+	if b != 0 && strings.HasPrefix(text, "/") {
+		s.used[before] = true
+		s.add(b, text, dynamic)
+	}
+	if before == nil && !dynamic && !strings.HasPrefix(text, "/") {
+		s.found = append(s.found, mention{base: fromRoot | fromModule, path: text, fileOnly: true})
+	}
+	// A command line has its paths among other words.
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'=;&|<>()", r) })
+	for i, word := range words {
+		open := dynamic && i == len(words)-1 && strings.HasSuffix(text, word)
+		continues := before != nil && i == 0 && strings.HasPrefix(text, "/")
+		switch {
+		case continues && b != 0:
+			s.add(b, word, open)
+		case continues && strings.HasPrefix(word, "/.."),
+			word == "..", strings.HasPrefix(word, "../"), strings.HasPrefix(word, "./"):
+			s.add(fromRoot|fromModule, word, open)
+		}
+	}
+}
+
+// add records a path. One that ends in a pattern or a dynamic tail stands for
+// the directory that its fixed part names.
+func (s *scanner) add(b base, name string, dynamic bool) {
+	if !dynamic {
+		s.found = append(s.found, mention{base: b, path: name})
+	}
+	if i := strings.IndexAny(name, "*?[{"); i >= 0 {
+		name, dynamic = name[:i], true
+	}
+	if dynamic {
+		s.found = append(s.found, mention{base: b, path: name[:strings.LastIndex(name, "/")+1]})
+	}
+}
