@@ -1,0 +1,57 @@
+package source
+
+import (
+	"net/url"
+	"regexp"
+	"strings"
+)
+
+// minSecret spares messages from values so short that they occur by chance.
+const minSecret = 4
+
+var (
+	userinfoPattern = regexp.MustCompile(`://[^/\s"]*@`)
+	queryPattern    = regexp.MustCompile(`(/[^\s"?]*)\?[^\s"]+`)
+)
+
+// display returns u as an error may show it.
+func display(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// redact removes secrets from the parts of err that a library or a server
+// wrote. Every exported method passes its error through it.
+func (c Credentials) redact(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := userinfoPattern.ReplaceAllString(err.Error(), "://")
+	text = queryPattern.ReplaceAllString(text, "$1")
+	for _, key := range []string{keyPassword, keyToken, keyBearerToken, keyPassphrase} {
+		if secret := c.get(key); len(secret) >= minSecret {
+			text = strings.ReplaceAll(text, secret, "[redacted]")
+		}
+	}
+	return &redactedError{text: text, cause: err}
+}
+
+type redactedError struct {
+	text  string
+	cause error
+}
+
+func (e *redactedError) Error() string { return e.text }
+func (e *redactedError) Unwrap() error { return e.cause }
+
+// some lists the first few names for an error.
+func some(names []string) string {
+	const most = 8
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return strings.Join(names[:most], ", ") + " and more"
+	default:
+		return strings.Join(names, ", ")
+	}
+}
