@@ -30,6 +30,14 @@ func (n Name) Program() string {
 	return "tofu"
 }
 
+// Registry returns the host that the engine takes providers from by default.
+func (n Name) Registry() string {
+	if n == Terraform {
+		return terraformRegistry
+	}
+	return openTofuRegistry
+}
+
 // A Choice asks for an engine. The zero value is the first OpenTofu on PATH.
 type Choice struct {
 	Name    Name   `json:"name,omitempty"`

@@ -21,6 +21,11 @@ const (
 	Delete  Action = "delete"
 )
 
+// ChangesInfrastructure reports whether a is one of the actions above.
+func (a Action) ChangesInfrastructure() bool {
+	return a == Create || a == Update || a == Replace || a == Delete
+}
+
 // A Change is a planned action on one resource, or drift that was found in it.
 type Change struct {
 	Address string `json:"address"`

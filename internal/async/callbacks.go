@@ -1,0 +1,117 @@
+package async
+
+import (
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	upjet "github.com/crossplane/upjet/v2/pkg/resource"
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// TypeLastAsyncOperation is the condition that holds an operation's result.
+const TypeLastAsyncOperation xpv2.ConditionType = upjet.TypeLastAsyncOperation
+
+// ReasonFailure is the reason of a failure that names none.
+const ReasonFailure xpv2.ConditionReason = "OperationFailure"
+
+const maxMessageLength = 8 << 10
+
+// ErrNoResult is returned by an operation that has nothing to say about its
+// object: the object is requeued, and its condition stays as it is.
+var ErrNoResult = errors.New("the operation has no result")
+
+type reasonedError struct {
+	error
+	reason xpv2.ConditionReason
+}
+
+func (e reasonedError) Unwrap() error { return e.error }
+
+// WithReason gives an error the reason that its condition will show, unless it
+// has one. It returns nil for nil.
+func WithReason(reason xpv2.ConditionReason, err error) error {
+	if err == nil || ReasonOf(err) != ReasonFailure {
+		return err
+	}
+	return reasonedError{error: err, reason: reason}
+}
+
+// ReasonOf returns an error's reason.
+func ReasonOf(err error) xpv2.ConditionReason {
+	var reasoned reasonedError
+	if errors.As(err, &reasoned) {
+		return reasoned.reason
+	}
+	return ReasonFailure
+}
+
+// Condition returns the LastAsyncOperation condition for a result.
+func Condition(result error) xpv2.Condition {
+	c := xpv2.Condition{Type: TypeLastAsyncOperation, Status: corev1.ConditionTrue, Reason: upjet.ReasonSuccess, LastTransitionTime: metav1.Now()}
+	if result != nil {
+		c.Status, c.Reason, c.Message = corev1.ConditionFalse, ReasonOf(result), result.Error()
+	}
+	if len(c.Message) > maxMessageLength {
+		c.Message = strings.ToValidUTF8(c.Message[:maxMessageLength], "") + "..."
+	}
+	return c
+}
+
+// APICallbacks makes the callbacks of one kind.
+type APICallbacks struct {
+	// Client must not read from a cache.
+	Client  client.Client
+	New     func() resource.Managed
+	Requeue func(types.NamespacedName)
+	Log     logr.Logger
+
+	// Observe is told how long each result took to reach status. Optional.
+	Observe func(time.Duration)
+}
+
+// For returns a callback that writes a result to the named object's status and
+// requeues it. It holds no object, only the name, and the UID that keeps the
+// result from landing on a later object of that name.
+func (c *APICallbacks) For(name types.NamespacedName, uid types.UID) Callback {
+	return func(ctx context.Context, result error) {
+		defer c.Requeue(name)
+		if errors.Is(result, ErrNoResult) {
+			return
+		}
+		start := time.Now()
+		pause := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt32}
+		_ = pause.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+			err := c.write(ctx, name, uid, Condition(result))
+			if err != nil && !kerrors.IsConflict(err) {
+				c.Log.Error(err, "Cannot write an operation's result", "object", name)
+			}
+			return err == nil || kerrors.IsInvalid(err), nil
+		})
+		if c.Observe != nil {
+			c.Observe(time.Since(start))
+		}
+	}
+}
+
+func (c *APICallbacks) write(ctx context.Context, name types.NamespacedName, uid types.UID, condition xpv2.Condition) error {
+	obj := c.New()
+	if err := c.Client.Get(ctx, name, obj); err != nil || obj.GetUID() != uid {
+		return client.IgnoreNotFound(err)
+	}
+	if obj.GetCondition(condition.Type).Equal(condition) {
+		return nil
+	}
+	obj.SetConditions(condition)
+	return client.IgnoreNotFound(c.Client.Status().Update(ctx, obj))
+}

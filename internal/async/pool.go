@@ -1,0 +1,254 @@
+// Package async runs operations away from reconciles, and reports their
+// results to the objects that asked for them.
+package async
+
+import (
+	"container/list"
+	"context"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// ErrShutdown is the cause with which operations are interrupted when the
+// provider stops.
+var ErrShutdown = errors.New("the provider is shutting down")
+
+// A Key names the object that an operation is for.
+type Key struct {
+	Kind string
+	types.NamespacedName
+}
+
+// An Operation is work that may take long.
+type Operation struct {
+	Key Key
+
+	// Routine marks a periodic check, which gives way to other work.
+	Routine bool
+
+	Run func(ctx context.Context) error
+
+	// Done gets Run's result. It does not hold up a slot.
+	Done Callback
+}
+
+// A Callback receives an operation's result.
+type Callback func(ctx context.Context, result error)
+
+// A Status says where an object's operation is.
+type Status int
+
+// The places where an operation can be.
+const (
+	Idle Status = iota
+	Queued
+	Running
+)
+
+type entry struct {
+	queued    *list.Element // Holds an Operation.
+	interrupt context.CancelCauseFunc
+	reporting bool // The last operation's callback has not returned.
+}
+
+// A Pool runs a bounded number of operations, one at a time for each object. A
+// free slot goes to the namespace that has the fewest operations running.
+type Pool struct {
+	slots int
+	log   logr.Logger
+
+	mu      sync.Mutex
+	ctx     context.Context //nolint:containedctx // That of Start, for operations submitted later.
+	entries map[Key]*entry
+	queue   list.List
+	running map[string]int // By namespace.
+	turns   map[string]uint64
+	turn    uint64
+	busy    int
+	wg      sync.WaitGroup
+}
+
+// NewPool returns a Pool that runs nothing until it is started.
+func NewPool(slots int, log logr.Logger) *Pool {
+	return &Pool{slots: slots, log: log, entries: map[Key]*entry{}, running: map[string]int{}, turns: map[string]uint64{}}
+}
+
+// Start runs operations until ctx ends. It then interrupts those that are
+// running, and returns when they have reported.
+func (p *Pool) Start(ctx context.Context) error {
+	runs, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	p.mu.Lock()
+	p.ctx = runs
+	p.dispatch()
+	p.mu.Unlock()
+
+	<-ctx.Done()
+	p.mu.Lock()
+	stop(ErrShutdown)
+	p.mu.Unlock()
+	p.wg.Wait()
+	return nil
+}
+
+// Submit queues op and returns at once. It takes the place of an operation that
+// is queued for the same object, and is refused while one is running.
+func (p *Pool) Submit(op Operation) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	e := p.entries[op.Key]
+	if e == nil {
+		e = &entry{}
+		p.entries[op.Key] = e
+	}
+	switch {
+	case e.interrupt != nil:
+		return false
+	case e.queued != nil:
+		e.queued.Value = op
+	default:
+		e.queued = p.queue.PushBack(op)
+	}
+	p.dispatch()
+	return true
+}
+
+// Status returns where an object's operation is.
+func (p *Pool) Status(key Key) Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch e := p.entries[key]; {
+	case e != nil && e.interrupt != nil:
+		return Running
+	case e != nil && e.queued != nil:
+		return Queued
+	}
+	return Idle
+}
+
+// Withdraw drops an object's queued operation, if it has one.
+func (p *Pool) Withdraw(key Key) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if e := p.entries[key]; e != nil && e.queued != nil {
+		p.queue.Remove(e.queued)
+		e.queued = nil
+		p.tidy(key)
+	}
+}
+
+// Interrupt ends the context of an object's running operation, if it has one.
+func (p *Pool) Interrupt(key Key, cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if e := p.entries[key]; e != nil && e.interrupt != nil {
+		e.interrupt(cause)
+	}
+}
+
+// Load returns how many operations are queued and running.
+func (p *Pool) Load() (queued, running int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.queue.Len(), p.busy
+}
+
+func (p *Pool) tidy(key Key) {
+	if e := p.entries[key]; e.queued == nil && e.interrupt == nil && !e.reporting {
+		delete(p.entries, key)
+	}
+	if len(p.entries) == 0 {
+		clear(p.turns)
+	}
+}
+
+func (p *Pool) dispatch() {
+	for p.ctx != nil && p.ctx.Err() == nil && p.busy < p.slots {
+		op, ok := p.pick()
+		if !ok {
+			return
+		}
+		e := p.entries[op.Key]
+		p.queue.Remove(e.queued)
+		e.queued = nil
+		p.busy++
+		p.running[op.Key.Namespace]++
+		p.turn++
+		p.turns[op.Key.Namespace] = p.turn
+
+		var ctx context.Context
+		ctx, e.interrupt = context.WithCancelCause(p.ctx)
+		p.wg.Go(func() { p.run(ctx, op, e) })
+	}
+}
+
+// pick returns the operation that should run next. One whose predecessor is
+// still reporting waits, so that results reach an object in order.
+func (p *Pool) pick() (best Operation, found bool) {
+	for el := p.queue.Front(); el != nil; el = el.Next() {
+		op, _ := el.Value.(Operation)
+		if !p.entries[op.Key].reporting && (!found || p.before(op, best)) {
+			best, found = op, true
+		}
+	}
+	return best, found
+}
+
+func (p *Pool) before(a, b Operation) bool {
+	nsA, nsB := a.Key.Namespace, b.Key.Namespace
+	switch {
+	case p.running[nsA] != p.running[nsB]:
+		return p.running[nsA] < p.running[nsB]
+	case a.Routine != b.Routine:
+		return b.Routine
+	}
+	return p.turns[nsA] < p.turns[nsB]
+}
+
+func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
+	result := p.survive(ctx, op)
+
+	p.mu.Lock()
+	e.interrupt(nil)
+	e.interrupt, e.reporting = nil, true
+	p.busy--
+	if p.running[op.Key.Namespace]--; p.running[op.Key.Namespace] == 0 {
+		delete(p.running, op.Key.Namespace)
+	}
+	p.dispatch()
+	reportCtx, done := lingering(p.ctx)
+	p.mu.Unlock()
+
+	op.Done(reportCtx, result)
+	done()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	e.reporting = false
+	p.tidy(op.Key)
+	p.dispatch()
+}
+
+// survive keeps one operation's panic from killing every other's engine.
+func (p *Pool) survive(ctx context.Context, op Operation) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = errors.New("the operation crashed: see the provider's log")
+			p.log.Error(err, "Panic", "kind", op.Key.Kind, "object", op.Key.NamespacedName, "panic", r, "stack", string(debug.Stack()))
+		}
+	}()
+	return op.Run(ctx)
+}
+
+// lingering returns a context that ends a little after parent, so that
+// operations interrupted by a shutdown can still report.
+func lingering(parent context.Context) (context.Context, context.CancelFunc) {
+	const grace = 5 * time.Second
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() { time.AfterFunc(grace, cancel) })
+	return ctx, func() { stop(); cancel() }
+}

@@ -1,0 +1,174 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+// LeaseTiming says how leases are kept.
+type LeaseTiming struct {
+	// Renew is the time between renewals.
+	Renew time.Duration
+
+	// GiveUp is how long a holder works on without a renewal. It is shorter
+	// than Expire, so that the holder stops before another starts.
+	GiveUp time.Duration
+
+	// Expire is how long others respect a lease after its last renewal.
+	Expire time.Duration
+}
+
+// The lease lives in the head, so a write and the check that its writer still
+// holds the lease are one step.
+type lease struct {
+	Token   string    `json:"token"`
+	Holder  process   `json:"holder"`
+	Expires time.Time `json:"expires"`
+}
+
+// Busy reports whether an operation held the record when it was loaded.
+func (r *Record) Busy() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.busy()
+}
+
+func (r *Record) busy() bool {
+	l := r.manifest.Lease
+	return l != nil && time.Now().Before(l.Expires) && !r.store.process.knowsDead(l.Holder)
+}
+
+// A Lease is the sole right to write a record. It is renewed until released.
+type Lease struct {
+	record   *Record
+	cancel   context.CancelCauseFunc
+	released chan struct{}
+}
+
+// Acquire takes the record's lease and commits parts with it, on the terms of
+// Commit. The returned context ends with ErrLeaseLost if it cannot be kept.
+func (r *Record) Acquire(ctx context.Context, parts Parts) (context.Context, *Lease, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.busy() {
+		return nil, nil, ErrBusy
+	}
+	r.token = rand.Text()
+	if err := r.write(ctx, parts, r.renew); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	l := &Lease{record: r, cancel: cancel, released: make(chan struct{})}
+	go l.keep(context.WithoutCancel(ctx)) // An interrupted engine still needs it.
+	return ctx, l, nil
+}
+
+func (r *Record) renew(m *manifest) {
+	m.Lease = &lease{Token: r.token, Holder: r.store.process, Expires: time.Now().Add(r.store.timing.Expire).UTC()}
+}
+
+func (l *Lease) keep(ctx context.Context) {
+	timing := l.record.store.timing
+	giveUp := time.AfterFunc(timing.GiveUp, func() { l.cancel(ErrLeaseLost) })
+	defer giveUp.Stop()
+	ticker := time.NewTicker(timing.Renew)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.released:
+			return
+		case <-ticker.C:
+		}
+		attempt, done := context.WithTimeout(ctx, timing.GiveUp)
+		err := l.write(attempt, nil, l.record.renew)
+		done()
+		switch {
+		case err == nil:
+			giveUp.Reset(timing.GiveUp)
+		case errors.Is(err, ErrLeaseLost):
+			l.cancel(ErrLeaseLost)
+			return
+		}
+	}
+}
+
+// write commits on top of the newest version, as long as that has our lease.
+// A conflict may be our own write, whose reply was lost.
+func (l *Lease) write(ctx context.Context, parts Parts, edit func(*manifest)) error {
+	r := l.record
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for {
+		if r.manifest.Lease == nil || r.manifest.Lease.Token != r.token {
+			return ErrLeaseLost
+		}
+		if err := r.write(ctx, parts, edit); !errors.Is(err, ErrConflict) {
+			return err
+		}
+		if err := r.reload(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// Commit changes parts, all or none.
+func (l *Lease) Commit(ctx context.Context, parts Parts) error {
+	return l.write(ctx, parts, l.record.renew)
+}
+
+// Release commits parts and ends the lease. The parts may be the only trace of
+// what an operation did, so it tries until it succeeds, even after ctx ends,
+// and tells onRetry why it has not. Its one error is ErrLeaseLost.
+func (l *Lease) Release(ctx context.Context, parts Parts, onRetry func(error)) error {
+	defer l.cancel(nil)
+	defer close(l.released)
+	err := persist(ctx, onRetry, func(ctx context.Context) error {
+		return l.write(ctx, parts, func(m *manifest) { m.Lease = nil })
+	})
+	if err != nil && len(parts) > 0 && l.record.holds(parts) {
+		return nil // The lease was ended by our own write.
+	}
+	return err
+}
+
+func (r *Record) holds(parts Parts) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, data := range parts {
+		if p, ok := r.manifest.Parts[name]; ok != (data != nil) || ok && p.SHA256 != checksum(data) {
+			return false
+		}
+	}
+	return true
+}
+
+// Rescue stores a part whoever holds the lease, and tries until it succeeds.
+// It is for a holder that lost its lease with a result in hand; the part must
+// be one that the next holder only reads as advice.
+func (r *Record) Rescue(ctx context.Context, name string, data []byte, onRetry func(error)) {
+	_ = persist(ctx, onRetry, func(ctx context.Context) error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if err := r.reload(ctx); err != nil {
+			return err
+		}
+		return r.write(ctx, Parts{name: data}, func(*manifest) {})
+	})
+}
+
+func persist(ctx context.Context, onRetry func(error), try func(context.Context) error) error {
+	const attemptTimeout, longestPause = 2 * time.Minute, 5 * time.Second
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+		attempt, done := context.WithTimeout(context.WithoutCancel(ctx), attemptTimeout)
+		err := try(attempt)
+		done()
+		if err == nil || errors.Is(err, ErrLeaseLost) {
+			return err
+		}
+		onRetry(err)
+		time.Sleep(pause)
+	}
+}

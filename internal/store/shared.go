@@ -1,0 +1,88 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Content that many records may need, such as a module, is a record of its
+// own, named by its checksum. Its head has a label for each user, so a user's
+// content can be found again whatever became of the user's own record.
+const (
+	sharedKind      = "shared"
+	sharedPart      = "content"
+	userLabelPrefix = "user." + prefix
+)
+
+func sharedKey(digest string) Key { return Key{Kind: sharedKind, Name: digest} }
+
+// Share stores content once, however many users it has, and returns its digest.
+func (s *Store) Share(ctx context.Context, user Key, content []byte) (string, error) {
+	digest := checksum(content)
+	return digest, s.editShared(ctx, digest, func(r *Record) error {
+		label := userLabelPrefix + user.ID()
+		if _, uses := r.head.Labels[label]; uses && r.Has(sharedPart) {
+			return nil
+		}
+		r.head.Labels[label] = ""
+		return r.Commit(ctx, Parts{sharedPart: content})
+	})
+}
+
+// Shared returns the content that has the given digest.
+func (s *Store) Shared(ctx context.Context, digest string) ([]byte, error) {
+	r, err := s.Load(ctx, sharedKey(digest))
+	if err != nil {
+		return nil, err
+	}
+	if !r.Has(sharedPart) {
+		return nil, errors.Wrapf(ErrDamaged, "Secret %s/%s is missing", s.namespace, r.key.SecretName())
+	}
+	return r.Get(ctx, sharedPart)
+}
+
+// Unshare ends a user's hold on all content but that to keep. Content goes
+// with its last user.
+func (s *Store) Unshare(ctx context.Context, user Key, keep ...string) error {
+	label := userLabelPrefix + user.ID()
+	heads, err := s.list(ctx, client.HasLabels{label})
+	if err != nil {
+		return err
+	}
+	for _, head := range heads {
+		digest := strings.TrimPrefix(head.Annotations[annotationKey], sharedKey("").String())
+		if slices.Contains(keep, digest) {
+			continue
+		}
+		err := s.editShared(ctx, digest, func(r *Record) error {
+			for other := range r.head.Labels {
+				if other != label && strings.HasPrefix(other, userLabelPrefix) {
+					delete(r.head.Labels, label)
+					return r.Commit(ctx, nil)
+				}
+			}
+			return r.Delete(ctx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) editShared(ctx context.Context, digest string, edit func(*Record) error) error {
+	backoff := retry.DefaultRetry
+	backoff.Steps, backoff.Jitter = 100, 2 // Many users may arrive together.
+	return retry.OnError(backoff, Contended, func() error {
+		r, err := s.Load(ctx, sharedKey(digest))
+		if err != nil {
+			return err
+		}
+		return edit(r)
+	})
+}

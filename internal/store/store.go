@@ -1,0 +1,147 @@
+// Package store keeps records durably, in Secrets of the provider's namespace.
+//
+// A record is a set of named parts. Its head Secret holds a manifest and the
+// small parts; a large part is split over immutable chunk Secrets. Chunks are
+// written first and the head last, so one write switches the whole record.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"time"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Format is the version of the layout that this release writes.
+const Format = 1
+
+const (
+	prefix = "terraplane.crossplane.io/"
+
+	// LabelRecord is on every Secret of the store, and holds its record's ID.
+	LabelRecord = prefix + "record"
+
+	labelChunkBase = prefix + "chunk-base"
+	annotationKey  = prefix + "key"
+
+	headType  corev1.SecretType = prefix + "record"
+	chunkType corev1.SecretType = prefix + "chunk"
+
+	manifestKey = "manifest"
+)
+
+var (
+	// ErrConflict means that the record changed after it was loaded.
+	ErrConflict = errors.New("the stored record was changed by another writer")
+
+	// ErrBusy means that an operation elsewhere holds the record's lease.
+	ErrBusy = errors.New("another operation holds the stored record")
+
+	// ErrLeaseLost means that another process has taken the record over, or
+	// soon may.
+	ErrLeaseLost = errors.New("the lease on the stored record was lost")
+
+	// ErrDamaged means that stored data is missing or fails its checksum.
+	ErrDamaged = errors.New("the store is damaged: restore its Secrets from a backup")
+)
+
+// Contended reports whether err only means "try again shortly".
+func Contended(err error) bool {
+	return errors.Is(err, ErrConflict) || errors.Is(err, ErrBusy)
+}
+
+// A Key identifies a record.
+type Key struct {
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+}
+
+// ID is the key as a fixed-length name that is safe in paths and labels.
+func (k Key) ID() string {
+	return checksum([]byte(k.Namespace + "\x00" + k.Kind + "\x00" + k.Name))[:32]
+}
+
+func (k Key) String() string { return k.Namespace + "/" + k.Kind + "/" + k.Name }
+
+// SecretName is the name of the record's head Secret.
+func (k Key) SecretName() string { return "terraplane-" + k.ID() }
+
+// An Owner is the object that a record belongs to.
+type Owner struct {
+	Name string    `json:"name"`
+	UID  types.UID `json:"uid"`
+}
+
+type manifest struct {
+	Format int   `json:"format"`
+	Key    Key   `json:"key"`
+	Owner  Owner `json:"owner,omitzero"`
+
+	// Generation grows with each write. It starts from the clock, so that it
+	// also grows across a deletion of the record.
+	Generation int64           `json:"generation"`
+	Lease      *lease          `json:"lease,omitempty"`
+	Parts      map[string]part `json:"parts,omitempty"`
+}
+
+// A Store reads and writes records.
+type Store struct {
+	client    client.Client
+	namespace string
+	process   process
+	timing    LeaseTiming
+}
+
+// An Option configures a Store.
+type Option func(*Store)
+
+// WithLeaseTiming overrides how leases are kept.
+func WithLeaseTiming(t LeaseTiming) Option { return func(s *Store) { s.timing = t } }
+
+// New returns a Store in the given namespace. c must not read from a cache.
+func New(c client.Client, namespace string, opts ...Option) *Store {
+	s := &Store{
+		client: c, namespace: namespace, process: thisProcess(),
+		timing: LeaseTiming{Renew: 4 * time.Second, GiveUp: 20 * time.Second, Expire: 30 * time.Second},
+	}
+	for _, opt := range opts {
+		opt(s)
+	}
+	return s
+}
+
+// Namespace returns where the Store keeps its Secrets.
+func (s *Store) Namespace() string { return s.namespace }
+
+// Load reads a record's head. A record that was never written is empty.
+func (s *Store) Load(ctx context.Context, key Key) (*Record, error) {
+	r := &Record{store: s, key: key}
+	return r, r.reload(ctx)
+}
+
+func parseManifest(head *corev1.Secret) (manifest, error) {
+	var version struct {
+		Format int `json:"format"`
+	}
+	var m manifest
+	data := head.Data[manifestKey]
+	if json.Unmarshal(data, &version) == nil && version.Format > Format {
+		return m, errors.Errorf("Secret %s is in store format %d, and this release reads up to %d: upgrade the provider", head.Name, version.Format, Format)
+	}
+	if json.Unmarshal(data, &m) != nil || m.Format < 1 {
+		return m, errors.Wrapf(ErrDamaged, "Secret %s has no readable manifest", head.Name)
+	}
+	return m, nil
+}
+
+func checksum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
