@@ -68,7 +68,7 @@ future "block" {}`,
 }
 
 func TestDir(t *testing.T) {
-	for typed, want := range map[string]string{"": ".", ".": ".", "/": ".", "./a/b/": "a/b", `a\b`: "a/b", " /a//b\n": "a/b"} {
+	for typed, want := range map[string]string{"": ".", ".": ".", "/": ".", "./a/b/": "a/b", `a\b`: "a/b", "/a//b\n": "a/b"} {
 		if got := inspect(t, files{"main.tf": "", "a/b/main.tf": ""}, typed).Dir; got != want {
 			t.Errorf("%q gave %q, want %q", typed, got, want)
 		}

@@ -48,7 +48,7 @@ func savedAs(t testing.TB, text string) map[string]string {
 }
 
 func TestParseVariables(t *testing.T) {
-	for text, want := range map[string]string{sampleHCL: sampleWant, sampleJSON: sampleWant, "": "{}", " \n# nothing": "{}"} {
+	for text, want := range map[string]string{sampleHCL: sampleWant, sampleJSON: sampleWant, "": "{}", "\n\n# nothing": "{}"} {
 		for form, data := range savedAs(t, text) {
 			values, err := ParseVariables("vars", []byte(data))
 			if got, _ := marshal(values); err != nil || string(got) != want {

@@ -29,7 +29,7 @@ func parseLocation(text string, base *url.URL) (location, error) {
 	address, query, _ := strings.Cut(text, "?")
 	if getter, rest, ok := strings.Cut(address, "::"); ok && !strings.ContainsAny(getter, "/[") {
 		if getter != "git" && getter != schemeHTTP && getter != schemeHTTPS {
-			return location{}, errors.Errorf("it starts with %.12s::", getter)
+			return location{}, errors.Errorf("it needs the %.12s:: downloader", getter)
 		}
 		address, l.git = rest, getter == "git"
 	}

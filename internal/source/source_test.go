@@ -35,7 +35,7 @@ func must(t *testing.T, err error) {
 func with(base Credentials, pairs ...string) Credentials {
 	c := Credentials{}
 	maps.Copy(c, base)
-	for i := 0; i < len(pairs); i += 2 {
+	for i := 0; i+1 < len(pairs); i += 2 {
 		c[pairs[i]] = []byte(pairs[i+1])
 	}
 	return c

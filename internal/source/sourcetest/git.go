@@ -65,7 +65,7 @@ func gitEnv() []string {
 }
 
 func (g *Git) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(g.t.Context(), g.program, args...) //nolint:gosec // The test chooses the arguments.
+	cmd := exec.CommandContext(g.t.Context(), g.program, args...)
 	cmd.Dir, cmd.Env = g.dir, gitEnv()
 	return cmd
 }
