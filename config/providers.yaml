@@ -70,7 +70,6 @@ providers:
       tls_self_signed_cert:
         description: A SelfSignedCert is a certificate in PEM format that is signed with its own key, such as the root of a private authority.
         importable: false
-        noLateInit: [max_path_length] # State has -1 for unset, which is not a valid argument.
         example:
           needs: [tls_private_key]
           forProvider:
@@ -82,7 +81,6 @@ providers:
       tls_locally_signed_cert:
         description: A LocallySignedCert is a certificate in PEM format, made by signing a request with the key of an authority that you hold.
         importable: false
-        noLateInit: [max_path_length]
         references:
           cert_request_pem: {to: tls_cert_request, attribute: cert_request_pem}
           ca_cert_pem: {to: tls_self_signed_cert, attribute: cert_pem}
@@ -110,7 +108,7 @@ providers:
       time_rotating:
         description: A Rotating is a UTC time that is taken afresh once its rotation period has passed.
         externalName: >-
-          {{.rfc3339}},{{if or .rotation_years .rotation_months .rotation_days .rotation_hours .rotation_minutes}}{{or .rotation_years 0}},{{or .rotation_months 0}},{{or .rotation_days 0}},{{or .rotation_hours 0}},{{or .rotation_minutes 0}}{{else}}{{.rotation_rfc3339}}{{end}}
+          {{.rfc3339}},{{if or .rotation_years .rotation_months .rotation_days .rotation_hours .rotation_minutes}}{{or .rotation_years ""}},{{or .rotation_months ""}},{{or .rotation_days ""}},{{or .rotation_hours ""}},{{or .rotation_minutes ""}}{{else}}{{.rotation_rfc3339}}{{end}}
         noLateInit: [rfc3339, rotation_rfc3339] # Pinned times would stop it rotating.
         example:
           forProvider: {rotationDays: 30}
@@ -261,7 +259,7 @@ providers:
           forProvider: {labelProvider: anon, objectType: role, objectName: example, label: MASKED}
       postgresql_server:
         description: A Server is a foreign server, an outside source of data that PostgreSQL reaches through a foreign-data wrapper.
-        externalName: "{{.server_name}}"
+        importable: false # As with a security label.
         references:
           fdw_name: {to: postgresql_extension, attribute: name}
           server_owner: *role

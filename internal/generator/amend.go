@@ -66,6 +66,12 @@ func amendGetID(r *model.Resource) edit {
 	return replace(`(?s)GetID\(\) string \{(.*?)\n\}`, "\nreturn \"\"")
 }
 
+// amendSetObservation starts from nothing. Decoding over the last observation
+// would keep the keys that a map has lost.
+func amendSetObservation(g *ujtypes.Generated) edit {
+	return replace(`()return json.TFParser.Unmarshal\(p, &tr.Status.AtProvider\)`, "tr.Status.AtProvider = "+g.AtProviderType.Obj().Name()+"{}\n")
+}
+
 func importNote(r *model.Resource) string {
 	if !r.Importable {
 		return "It cannot be imported."

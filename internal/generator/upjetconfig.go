@@ -1,6 +1,7 @@
 package generator
 
 import (
+	"slices"
 	"strings"
 
 	ujconfig "github.com/crossplane/upjet/v2/pkg/config"
@@ -31,13 +32,28 @@ func upjetConfig(p *model.Provider, r *model.Resource) *ujconfig.Resource {
 	cfg := ujconfig.DefaultResource(p.Name+"_"+r.Type, s, nil, nil)
 	cfg.Name, cfg.ShortGroup, cfg.Kind, cfg.Path = r.Type, p.Name, r.Kind, r.Plural()
 	cfg.ExternalName = ujconfig.IdentifierFromProvider
-	cfg.LateInitializer.IgnoredFields = r.NoLateInit
 	for _, f := range r.Fields.All() {
+		if slices.Contains(r.NoLateInit, f.Path) || !canLateInit(f) {
+			cfg.LateInitializer.IgnoredFields = append(cfg.LateInitializer.IgnoredFields, maskPath(f.Path))
+		}
 		if f.Reference != nil {
 			cfg.References[maskPath(f.Path)] = ujconfig.Reference{Type: f.Reference.To.Kind}
 		}
 	}
 	return cfg
+}
+
+// canLateInit is false of shapes that upjet's late initialiser fails on, and of
+// an object with secrets, whose copy would lack its Secret references.
+func canLateInit(f *model.Field) bool {
+	switch {
+	case !f.Configurable():
+		return true // It is not in the spec to begin with.
+	case f.Nesting == model.Leaf:
+		return !isJSON(f) && (f.Type.IsPrimitiveType() || f.Type.ElementType().IsPrimitiveType())
+	default:
+		return f.Nesting != model.Map && !slices.ContainsFunc(f.Children.All(), func(c *model.Field) bool { return c.Sensitive && c.Configurable() })
+	}
 }
 
 func maskPath(path string) string {

@@ -33,8 +33,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: A Server is a foreign server, an outside source of data that
-          PostgreSQL reaches through a foreign-data wrapper. To import one, set the
-          crossplane.io/external-name annotation to <server_name>.
+          PostgreSQL reaches through a foreign-data wrapper. It cannot be imported.
         properties:
           apiVersion:
             description: |-

@@ -38,6 +38,7 @@ func (tr *Database) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = DatabaseObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *DefaultPrivileges) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = DefaultPrivilegesObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

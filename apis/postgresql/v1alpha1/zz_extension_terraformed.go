@@ -38,6 +38,7 @@ func (tr *Extension) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = ExtensionObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *Function) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = FunctionObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

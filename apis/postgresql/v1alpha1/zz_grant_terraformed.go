@@ -38,6 +38,7 @@ func (tr *Grant) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = GrantObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *GrantRole) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = GrantRoleObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *PhysicalReplicationSlot) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = PhysicalReplicationSlotObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *Publication) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = PublicationObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

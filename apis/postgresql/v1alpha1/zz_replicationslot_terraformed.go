@@ -38,6 +38,7 @@ func (tr *ReplicationSlot) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = ReplicationSlotObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *Role) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = RoleObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *Schema) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = SchemaObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *SecurityLabel) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = SecurityLabelObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

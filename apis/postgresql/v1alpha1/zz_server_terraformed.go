@@ -38,6 +38,7 @@ func (tr *Server) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = ServerObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -154,7 +154,7 @@ type ServerStatus struct {
 // +kubebuilder:subresource:status
 // +kubebuilder:storageversion
 
-// A Server is a foreign server, an outside source of data that PostgreSQL reaches through a foreign-data wrapper. To import one, set the crossplane.io/external-name annotation to <server_name>.
+// A Server is a foreign server, an outside source of data that PostgreSQL reaches through a foreign-data wrapper. It cannot be imported.
 // +kubebuilder:printcolumn:name="SYNCED",type="string",JSONPath=".status.conditions[?(@.type=='Synced')].status"
 // +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name="EXTERNAL-NAME",type="string",JSONPath=".metadata.annotations.crossplane\\.io/external-name"

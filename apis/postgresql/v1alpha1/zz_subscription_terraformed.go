@@ -38,6 +38,7 @@ func (tr *Subscription) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = SubscriptionObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *UserMapping) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = UserMappingObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *Bytes) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = BytesObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *ID) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = IDObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

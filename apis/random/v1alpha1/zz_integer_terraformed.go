@@ -38,6 +38,7 @@ func (tr *Integer) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = IntegerObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *Password) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = PasswordObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

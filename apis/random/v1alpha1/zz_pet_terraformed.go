@@ -38,6 +38,7 @@ func (tr *Pet) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = PetObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

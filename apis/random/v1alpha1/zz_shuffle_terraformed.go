@@ -38,6 +38,7 @@ func (tr *Shuffle) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = ShuffleObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

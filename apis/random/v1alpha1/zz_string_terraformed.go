@@ -38,6 +38,7 @@ func (tr *String) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = StringObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

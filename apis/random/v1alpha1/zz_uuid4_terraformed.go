@@ -38,6 +38,7 @@ func (tr *Uuid4) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = Uuid4Observation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *Uuid7) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = Uuid7Observation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

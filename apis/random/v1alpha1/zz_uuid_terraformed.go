@@ -38,6 +38,7 @@ func (tr *UUID) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = UUIDObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

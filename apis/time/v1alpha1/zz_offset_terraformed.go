@@ -38,6 +38,7 @@ func (tr *Offset) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = OffsetObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

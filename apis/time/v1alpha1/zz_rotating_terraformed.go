@@ -38,6 +38,7 @@ func (tr *Rotating) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = RotatingObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

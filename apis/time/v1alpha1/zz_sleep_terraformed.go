@@ -38,6 +38,7 @@ func (tr *Sleep) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = SleepObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

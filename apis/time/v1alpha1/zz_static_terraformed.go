@@ -38,6 +38,7 @@ func (tr *Static) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = StaticObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *CertRequest) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = CertRequestObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

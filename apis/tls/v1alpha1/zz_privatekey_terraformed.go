@@ -38,6 +38,7 @@ func (tr *PrivateKey) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = PrivateKeyObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 

@@ -38,6 +38,7 @@ func (tr *SelfSignedCert) SetObservation(obs map[string]any) error {
 	if err != nil {
 		return err
 	}
+	tr.Status.AtProvider = SelfSignedCertObservation{}
 	return json.TFParser.Unmarshal(p, &tr.Status.AtProvider)
 }
 
@@ -116,7 +117,6 @@ func (tr *SelfSignedCert) LateInitialize(attrs []byte) (bool, error) {
 		return false, errors.Wrap(err, "failed to unmarshal Terraform state parameters for late-initialization")
 	}
 	opts := []resource.GenericLateInitializerOption{resource.WithZeroValueJSONOmitEmptyFilter(resource.CNameWildcard)}
-	opts = append(opts, resource.WithNameFilter("MaxPathLength"))
 
 	li := resource.NewGenericLateInitializer(opts...)
 	return li.LateInitialize(&tr.Spec.ForProvider, params)

@@ -17,8 +17,8 @@ func postgresql_Server(p provider) kind.Kind {
 		Provider:     p.Provider,
 		Type:         "postgresql_server",
 		Schema:       p.resources["postgresql_server"],
-		ExternalName: "{{.server_name}}",
-		Importable:   true,
+		ExternalName: "{{.id}}",
+		Importable:   false,
 		New:          func() kind.Object { return &v1alpha1.Server{} },
 		NewList:      func() xpresource.ManagedList { return &v1alpha1.ServerList{} },
 	}

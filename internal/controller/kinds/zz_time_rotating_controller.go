@@ -17,7 +17,7 @@ func time_Rotating(p provider) kind.Kind {
 		Provider:     p.Provider,
 		Type:         "time_rotating",
 		Schema:       p.resources["time_rotating"],
-		ExternalName: "{{.rfc3339}},{{if or .rotation_years .rotation_months .rotation_days .rotation_hours .rotation_minutes}}{{or .rotation_years 0}},{{or .rotation_months 0}},{{or .rotation_days 0}},{{or .rotation_hours 0}},{{or .rotation_minutes 0}}{{else}}{{.rotation_rfc3339}}{{end}}",
+		ExternalName: "{{.rfc3339}},{{if or .rotation_years .rotation_months .rotation_days .rotation_hours .rotation_minutes}}{{or .rotation_years \"\"}},{{or .rotation_months \"\"}},{{or .rotation_days \"\"}},{{or .rotation_hours \"\"}},{{or .rotation_minutes \"\"}}{{else}}{{.rotation_rfc3339}}{{end}}",
 		Importable:   true,
 		NoLateInit:   []string{"rfc3339", "rotation_rfc3339"},
 		New:          func() kind.Object { return &v1alpha1.Rotating{} },

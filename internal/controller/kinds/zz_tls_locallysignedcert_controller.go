@@ -19,7 +19,6 @@ func tls_LocallySignedCert(p provider) kind.Kind {
 		Schema:       p.resources["tls_locally_signed_cert"],
 		ExternalName: "{{.id}}",
 		Importable:   false,
-		NoLateInit:   []string{"max_path_length"},
 		New:          func() kind.Object { return &v1alpha1.LocallySignedCert{} },
 		NewList:      func() xpresource.ManagedList { return &v1alpha1.LocallySignedCertList{} },
 	}

@@ -19,7 +19,6 @@ func tls_SelfSignedCert(p provider) kind.Kind {
 		Schema:       p.resources["tls_self_signed_cert"],
 		ExternalName: "{{.id}}",
 		Importable:   false,
-		NoLateInit:   []string{"max_path_length"},
 		New:          func() kind.Object { return &v1alpha1.SelfSignedCert{} },
 		NewList:      func() xpresource.ManagedList { return &v1alpha1.SelfSignedCertList{} },
 	}

@@ -93,7 +93,7 @@ func Build(entry catalog.Provider, s *tfjson.ProviderSchema) (*Provider, error) 
 	return p, nil
 }
 
-var validKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,57}$`)
+var validKind = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,58}$`)
 
 func buildResource(provider, typ string, o catalog.Resource, s *tfjson.Schema) (*Resource, error) {
 	if s == nil || s.Block == nil {
@@ -104,7 +104,7 @@ func buildResource(provider, typ string, o catalog.Resource, s *tfjson.Schema) (
 		r.Kind = name.NewFromSnake(strings.TrimPrefix(typ, provider+"_")).Camel
 	}
 	if !validKind.MatchString(r.Kind) {
-		return nil, errors.Errorf("%q cannot be a kind, which is a capital and up to 57 more letters and digits. Set its kind, or add the resource to exclude", r.Kind)
+		return nil, errors.Errorf("%q cannot be a kind, which is a capital and up to 58 more letters and digits. Set its kind, or add the resource to exclude", r.Kind)
 	}
 
 	if err := markSensitive(s.Block, o.Sensitive); err != nil {
