@@ -109,7 +109,6 @@ func readFile(root, name string) ([]byte, error) {
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), errors.WithStack(err)
 }
 
-//nolint:gosec // Source files are for everyone to read.
 func writeFile(root, name string, data []byte) error {
 	file := filepath.Join(root, name)
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
@@ -127,9 +126,7 @@ func removeFile(root, name string) error {
 		return errors.WithStack(err)
 	}
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if os.Remove(filepath.Join(root, dir)) != nil {
-			break
-		}
+		_ = os.Remove(filepath.Join(root, dir)) // It fails, as it should, unless empty.
 	}
 	return nil
 }

@@ -43,8 +43,9 @@ func TestEveryKindIsWhole(t *testing.T) {
 			checkDescribed(t, k, "forProvider", spec.Properties["forProvider"])
 			checkDescribed(t, k, "atProvider", atProvider)
 
+			mapping := k.New().GetConnectionDetailsMapping()
 			for attr, a := range k.Schema.Block.Attributes {
-				_, mapped := k.New().GetConnectionDetailsMapping()[attr]
+				mapped := mapping[attr] != "" || mapping[attr+"[*]"] != ""
 				field := name.NewFromSnake(attr).LowerCamelComputed
 				_, inFor := spec.Properties["forProvider"].Properties[field]
 				_, inInit := spec.Properties["initProvider"].Properties[field]

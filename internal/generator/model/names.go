@@ -1,6 +1,7 @@
 package model
 
 import (
+	stderrors "errors"
 	"fmt"
 	"go/token"
 	"strings"
@@ -41,6 +42,7 @@ func checkKindNames(resources []*Resource) error {
 	for _, n := range []string{"AddToScheme", "SchemeBuilder", "CRDGroup", "CRDVersion", "CRDGroupVersion"} {
 		taken[n] = "the API package"
 	}
+	var errs []error
 	for _, r := range resources {
 		names := []string{strings.ToLower(r.Kind), r.Plural()}
 		for _, suffix := range []string{"", "List", "Spec", "Status", "Parameters", "InitParameters", "Observation"} {
@@ -48,12 +50,13 @@ func checkKindNames(resources []*Resource) error {
 		}
 		for _, n := range names {
 			if other, ok := taken[n]; ok && other != r.Type {
-				return errors.Errorf("%s: kind %s needs the name %s, which %s has. Set another kind, or add the resource to exclude", r.Type, r.Kind, n, other)
+				errs = append(errs, errors.Errorf("%s: kind %s needs the name %s, which %s has. Set another kind, or add the resource to exclude", r.Type, r.Kind, n, other))
+				break
 			}
 			taken[n] = r.Type
 		}
 	}
-	return nil
+	return stderrors.Join(errs...)
 }
 
 // Plural is the kind's name in URLs, as controller-gen would choose it.
