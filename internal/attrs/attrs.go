@@ -8,6 +8,7 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/pkg/errors"
+	"github.com/zclconf/go-cty/cty"
 )
 
 // Values are the attributes and blocks of a resource, a provider or a block.
@@ -109,4 +110,14 @@ func cloneValue(value any) any {
 		return out
 	}
 	return value
+}
+
+// Untype strips, in place, the type that a state keeps beside each value of
+// dynamic type.
+func Untype(schema *tfjson.SchemaBlock, values Values) {
+	walk(schema, values, func(a *tfjson.SchemaAttribute, parent Values, name string) {
+		if typed, ok := parent[name].(Values); ok && a.AttributeType == cty.DynamicPseudoType {
+			parent[name] = typed["value"]
+		}
+	})
 }

@@ -91,3 +91,15 @@ func empty(value any) bool {
 	}
 	return value == nil
 }
+
+// KeepEmpty adds to config the collections that it lacks and that are empty in
+// current. The API cannot tell empty from absent, but some providers replace a
+// resource over the difference.
+func KeepEmpty(schema *tfjson.SchemaBlock, config, current Values) Values {
+	for name, a := range schema.Attributes {
+		if value := current[name]; a.Optional && !a.Computed && isStructured(a.AttributeType) && config[name] == nil && value != nil && empty(value) && !a.Deprecated {
+			config[name] = value
+		}
+	}
+	return config
+}

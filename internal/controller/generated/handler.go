@@ -1,0 +1,211 @@
+// Package generated reconciles every generated kind. A reconcile works out what
+// is wanted, submits an operation if one is due, and shows what the last one
+// found. The operation does all the rest.
+package generated
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/terraplane/provider-terraplane/internal/async"
+	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+	"github.com/terraplane/provider-terraplane/internal/driver"
+	"github.com/terraplane/provider-terraplane/internal/kind"
+	"github.com/terraplane/provider-terraplane/internal/store"
+)
+
+const (
+	shortestRetry = 2 * time.Second
+	longestRetry  = 5 * time.Minute
+
+	// How soon to look again at a record that another process is using.
+	contentionPause = time.Second
+)
+
+// Setup adds a generated kind's controller to a manager.
+func Setup(mgr manager.Manager, rt *lifecycle.Runtime, d driver.Driver, k kind.Kind) error {
+	return lifecycle.Setup(mgr, rt, lifecycle.Kind[kind.Object]{GVK: k.GVK, New: k.New, NewList: k.NewList},
+		func(c *lifecycle.Controller) lifecycle.Handler[kind.Object] {
+			return &handler{Controller: c, kind: k, driver: d, memos: map[types.NamespacedName]*memo{}}
+		})
+}
+
+type handler struct {
+	*lifecycle.Controller
+	kind   kind.Kind
+	driver driver.Driver
+
+	mu    sync.Mutex
+	memos map[types.NamespacedName]*memo
+}
+
+// A memo is what this process knows of an object's last operation. It is only a
+// cache: without it, an operation runs and finds everything out again.
+type memo struct {
+	uid types.UID
+
+	digest   string // Of what the operation was asked for.
+	due      time.Time
+	failures int
+	err      error
+	found    *finding
+}
+
+func (h *handler) storeKey(name types.NamespacedName) store.Key {
+	return store.Key{Namespace: name.Namespace, Kind: h.kind.Type, Name: name.Name}
+}
+
+func (h *handler) recall(obj client.Object) memo {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	name := client.ObjectKeyFromObject(obj)
+	if m := h.memos[name]; m == nil || m.uid != obj.GetUID() {
+		h.memos[name] = &memo{uid: obj.GetUID()}
+	}
+	return *h.memos[name]
+}
+
+func (h *handler) remember(name types.NamespacedName, uid types.UID, change func(*memo)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if m := h.memos[name]; m != nil && m.uid == uid {
+		change(m)
+	}
+}
+
+func (h *handler) Forget(name types.NamespacedName) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.memos, name)
+}
+
+func (h *handler) Observe(ctx context.Context, obj kind.Object) (managed.ExternalObservation, error) {
+	key := h.Key(client.ObjectKeyFromObject(obj))
+	// In this order, an operation that ends in between is not missed.
+	running := h.Pool.Status(key) == async.Running
+	last := h.recall(obj)
+
+	observation, err := h.show(ctx, obj, last.found)
+	if err != nil {
+		return observation, err
+	}
+	want, err := h.resolve(ctx, obj)
+	if err != nil {
+		h.Pool.Withdraw(key)
+		return observation, err
+	}
+	digest := want.digest()
+	if want.Delete && !running && last.found != nil && last.found.destroyed {
+		return managed.ExternalObservation{}, nil
+	}
+	switch wait := time.Until(last.due); {
+	case running:
+	case digest != last.digest || wait <= 0:
+		h.submit(obj, want, digest, digest == last.digest || last.digest == "" && settled(obj))
+	default:
+		h.Pool.Withdraw(key) // The change that it was for has been undone.
+		h.Queues.WakeAfter(key, wait)
+	}
+
+	// A failure stands until an operation succeeds, also across a restart.
+	if last.err != nil {
+		return observation, last.err
+	}
+	if c := obj.GetCondition(async.TypeLastAsyncOperation); last.found == nil && c.Status == corev1.ConditionFalse {
+		return observation, errors.New(c.Message)
+	}
+	return observation, nil
+}
+
+// settled reports whether an object was in line when it was last looked at.
+func settled(obj kind.Object) bool {
+	ready := obj.GetCondition(xpv2.TypeReady)
+	return ready.Status == corev1.ConditionTrue && !meta.WasDeleted(obj) &&
+		obj.GetCondition(xpv2.TypeSynced).ObservedGeneration == obj.GetGeneration()
+}
+
+func (h *handler) submit(obj kind.Object, want *desired, digest string, routine bool) {
+	name, uid, poll := client.ObjectKeyFromObject(obj), obj.GetUID(), h.PollInterval(obj)
+	h.Submit(obj, routine, func(ctx context.Context) error {
+		started := time.Now()
+		op := &operation{
+			kind: h.kind, want: want, store: h.Store, driver: h.driver, key: h.storeKey(name),
+			owner: store.Owner{Name: name.Name, UID: uid}, log: h.Log.WithValues("kind", h.kind.GVK.Kind, "object", name),
+		}
+		found, err := op.run(ctx)
+		for _, e := range op.events {
+			h.Events.Event(h.reference(name, uid), e)
+		}
+		// An operation that was kept from its work has not failed at it.
+		if store.Contended(err) || err != nil && ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
+			h.remember(name, uid, func(m *memo) { m.digest, m.due = digest, time.Now().Add(contentionPause) })
+			return async.ErrNoResult
+		}
+		h.Metrics.Operation(h.kind.Type, op.name(), started, err)
+		h.remember(name, uid, func(m *memo) { m.record(digest, found, err, poll) })
+		return err
+	})
+}
+
+func (m *memo) record(digest string, found *finding, err error, poll time.Duration) {
+	if digest != m.digest || err == nil {
+		m.failures = 0
+	}
+	m.digest, m.err = digest, err
+	if found != nil {
+		m.found = found
+	}
+	// Jitter keeps objects that were created together from polling together.
+	pause := poll - rand.N(poll/10+1) //nolint:gosec // Not a secret.
+	if err != nil {
+		m.failures++
+		pause = async.Backoff(m.failures, shortestRetry, longestRetry)
+	}
+	m.due = time.Now().Add(pause)
+}
+
+// reference returns enough of an object to attach an event to.
+func (h *handler) reference(name types.NamespacedName, uid types.UID) kind.Object {
+	obj := h.kind.New()
+	obj.SetNamespace(name.Namespace)
+	obj.SetName(name.Name)
+	obj.SetUID(uid)
+	return obj
+}
+
+// Release removes the record, unless it holds the state of an orphan that a
+// later object of the same name should adopt.
+func (h *handler) Release(ctx context.Context, obj kind.Object) error {
+	name := client.ObjectKeyFromObject(obj)
+	if h.Pool.Status(h.Key(name)) == async.Running {
+		return errors.New("waiting for a running operation to end")
+	}
+	record, err := h.Store.Load(ctx, h.storeKey(name))
+	if err != nil {
+		return err
+	}
+	var stored resourceRecord
+	if err := record.GetJSON(ctx, resourcePart, &stored); err != nil && lifecycle.Policies(obj).ShouldDelete() {
+		return err
+	} else if err != nil || stored.Pending != nil || stored.State != nil && stored.Changed {
+		h.driver.Forget(record.Key().ID())
+		return nil
+	}
+	// With this mark and no record, the object would seem to have lost its state.
+	if err := h.Edit(ctx, obj, func() { meta.RemoveAnnotations(obj, meta.AnnotationKeyExternalCreateSucceeded) }); err != nil {
+		return err
+	}
+	h.driver.Forget(record.Key().ID())
+	return record.Delete(ctx)
+}

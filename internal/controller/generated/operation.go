@@ -1,0 +1,173 @@
+package generated
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	upjet "github.com/crossplane/upjet/v2/pkg/resource"
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/internal/async"
+	"github.com/terraplane/provider-terraplane/internal/attrs"
+	"github.com/terraplane/provider-terraplane/internal/driver"
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/kind"
+	"github.com/terraplane/provider-terraplane/internal/redact"
+	"github.com/terraplane/provider-terraplane/internal/store"
+)
+
+// Reasons of a LastAsyncOperation that is False, beside upjet's for a failed
+// create, update or delete.
+const (
+	reasonObserveFailure     = "ObserveFailure"
+	reasonImportFailure      = "ImportFailure"
+	reasonStateLost          = "StateLost"
+	reasonCreateInterrupted  = "CreateInterrupted"
+	reasonReplacementRefused = "ReplacementRefused"
+)
+
+// An operation brings one resource in line, from nothing but what is wanted and
+// what is stored. One that changes nothing writes nothing and takes no lease.
+type operation struct {
+	kind   kind.Kind
+	want   *desired
+	key    store.Key
+	owner  store.Owner
+	store  *store.Store
+	driver driver.Driver
+	log    logr.Logger
+
+	id       string
+	record   *store.Record
+	stored   resourceRecord
+	access   *access
+	session  driver.Session
+	redactor *redact.Redactor
+	lateInit attrs.Values
+
+	// exists is nil until the operation has found out.
+	exists *bool
+	action engine.Action
+	events []event.Event
+}
+
+func (o *operation) name() string {
+	if o.action == "" {
+		return "observe"
+	}
+	return string(o.action)
+}
+
+func (o *operation) run(ctx context.Context) (*finding, error) {
+	if err := o.load(ctx); err != nil {
+		return nil, err
+	}
+	if o.want.Delete && o.nothingToDestroy() {
+		return &finding{destroyed: true}, nil
+	}
+	if err := o.open(ctx); err != nil {
+		return nil, err
+	}
+	defer o.session.Close()
+
+	if o.want.Delete {
+		err := async.WithReason(upjet.ReasonAsyncDeleteFailure, o.destroy(ctx))
+		return &finding{destroyed: err == nil}, err
+	}
+	err := async.WithReason(reasonObserveFailure, o.converge(ctx))
+	return o.finding(), err
+}
+
+func (o *operation) load(ctx context.Context) (err error) {
+	if o.record, err = o.store.Load(ctx, o.key); err != nil {
+		return err
+	}
+	if o.record.Busy() {
+		return store.ErrBusy
+	}
+	// The key holds the name, so an owner with another UID no longer exists.
+	o.record.Claim(o.owner)
+	if o.access = o.want.Access; o.access == nil && o.record.Has(accessPart) {
+		o.access = &access{}
+		if err := o.record.GetJSON(ctx, accessPart, o.access); err != nil {
+			return err
+		}
+	}
+	return o.record.GetJSON(ctx, resourcePart, &o.stored)
+}
+
+func (o *operation) open(ctx context.Context) (err error) {
+	if o.access == nil {
+		return errors.New("the resource cannot be deleted without its ProviderConfig and Secrets: restore them, or remove Delete from managementPolicies to leave it")
+	}
+	o.id = strings.ToLower(rand.Text()[:10])
+	o.redactor = redact.New(o.access.Secrets...)
+	o.redactor.Add(attrs.Secrets(o.kind.Schema.Block, o.want.Config)...)
+	o.redactor.Add(attrs.Secrets(o.kind.Schema.Block, o.want.Initial)...)
+	o.redactor.Add(attrs.Secrets(o.kind.Schema.Block, o.valuesOf(o.stored.State))...)
+	o.session, err = o.driver.Open(ctx, driver.Target{
+		Kind: o.kind, Access: o.access.Access, Key: o.key.ID(), Operation: o.id, Redactor: o.redactor,
+	})
+	return err
+}
+
+func (o *operation) valuesOf(state *driver.State) attrs.Values {
+	if state == nil {
+		return nil
+	}
+	values, _ := attrs.Decode[attrs.Values](state.Attributes) // A driver gave it as an object.
+	attrs.Untype(o.kind.Schema.Block, values)
+	return values
+}
+
+// setState records the resource's state, and the name that follows from it.
+func (o *operation) setState(state *driver.State) {
+	o.stored.State = state
+	o.observed(state != nil)
+	if state == nil {
+		return
+	}
+	name, err := externalName(o.kind.ExternalName, o.valuesOf(state))
+	if err != nil || name == "" {
+		name = o.key.Name
+	}
+	former := o.stored.ExternalName
+	o.stored.ExternalName = name
+	o.stored.retire(former)
+}
+
+func (o *operation) observed(exists bool) { o.exists = &exists }
+
+// save stores the record if it differs from what is stored.
+func (o *operation) save(ctx context.Context) error {
+	parts := o.parts()
+	unchanged := o.record.Owner() == o.owner
+	for name, data := range parts {
+		old, err := o.record.Get(ctx, name)
+		unchanged = unchanged && err == nil && bytes.Equal(old, data)
+	}
+	if unchanged {
+		return nil
+	}
+	return o.record.Commit(ctx, parts)
+}
+
+// finding returns nil if the operation learned nothing. What was stored before
+// still counts then, so that a restart does not take a connection Secret away.
+func (o *operation) finding() *finding {
+	switch state := o.stored.State; {
+	case o.exists != nil && !*o.exists:
+		return &finding{}
+	case state == nil:
+		return nil
+	default:
+		return &finding{
+			attributes: state.Attributes, tainted: state.Tainted, lateInit: o.lateInit,
+			externalName: o.stored.ExternalName, formerNames: o.stored.FormerNames, created: o.stored.Created,
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package lifecycle
+
+import (
+	"context"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/api/equality"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+)
+
+// A pass is one reconcile.
+type pass struct {
+	// read is the object as the reconcile found it.
+	read client.Object
+}
+
+type passKey struct{}
+
+func beginPass(ctx context.Context) (context.Context, *pass) {
+	p := &pass{}
+	return context.WithValue(ctx, passKey{}, p), p
+}
+
+func (p *pass) paused() bool {
+	obj, ok := p.read.(resource.Managed)
+	return ok && (meta.IsPaused(obj) || Policies(obj).IsPaused())
+}
+
+// objectClient is the managed reconciler's client. It reads the reconciled
+// object live, and skips a status write that would change nothing.
+type objectClient struct {
+	client.Client
+	live client.Reader
+	gvk  schema.GroupVersionKind
+	gone func(types.NamespacedName)
+}
+
+func (c *objectClient) Get(ctx context.Context, name client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	p, _ := ctx.Value(passKey{}).(*pass)
+	if p == nil || p.read != nil {
+		return c.Client.Get(ctx, name, obj, opts...)
+	}
+	err := c.live.Get(ctx, name, obj, opts...)
+	if kerrors.IsNotFound(err) {
+		c.gone(name)
+	}
+	if err == nil {
+		obj.GetObjectKind().SetGroupVersionKind(c.gvk)
+		p.read, _ = obj.DeepCopyObject().(client.Object)
+	}
+	return err
+}
+
+func (c *objectClient) Status() client.SubResourceWriter { return statusWriter{c.Client.Status()} }
+
+type statusWriter struct{ client.SubResourceWriter }
+
+func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+	if p, _ := ctx.Value(passKey{}).(*pass); p != nil && equality.Semantic.DeepEqual(p.read, obj) {
+		return nil
+	}
+	return client.IgnoreNotFound(w.SubResourceWriter.Update(ctx, obj, opts...))
+}
+
+// Edit writes the changes that edit makes to an object's metadata or spec, if
+// any. It fails if the object has changed since it was read. What the caller
+// has set in status stays in obj, unwritten.
+func (c *Controller) Edit(ctx context.Context, obj client.Object, edit func()) error {
+	before, _ := obj.DeepCopyObject().(client.Object)
+	edit()
+	if equality.Semantic.DeepEqual(before, obj) {
+		return nil
+	}
+	written, _ := obj.DeepCopyObject().(client.Object)
+	if err := c.Live.Patch(ctx, written, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return errors.WithStack(err)
+	}
+	obj.SetResourceVersion(written.GetResourceVersion())
+	obj.SetGeneration(written.GetGeneration())
+	obj.SetManagedFields(written.GetManagedFields())
+	return nil
+}
+
+type managerWithClient struct {
+	manager.Manager
+	client client.Client
+}
+
+func (m managerWithClient) GetClient() client.Client { return m.client }
+
+// WithClient returns a manager that hands out another client, which is how one
+// is given to crossplane-runtime's reconcilers.
+func WithClient(mgr manager.Manager, c client.Client) manager.Manager {
+	return managerWithClient{Manager: mgr, client: c}
+}

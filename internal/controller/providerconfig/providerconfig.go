@@ -1,0 +1,103 @@
+// Package providerconfig counts the users of each ProviderConfig and
+// ClusterProviderConfig, holds its deletion until it has none, and wakes them
+// when it changes.
+package providerconfig
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/providerconfig"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	"github.com/pkg/errors"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/async"
+	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+)
+
+// Usages come and go in bursts, and each count lists them all.
+const countDelay = 500 * time.Millisecond
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Setup adds both kinds' controllers to a manager.
+func Setup(mgr manager.Manager, rt *lifecycle.Runtime) error {
+	if err := setup(mgr, rt, v1alpha1.ProviderConfigKind, &v1alpha1.ProviderConfig{}); err != nil {
+		return err
+	}
+	return setup(mgr, rt, v1alpha1.ClusterProviderConfigKind, &v1alpha1.ClusterProviderConfig{})
+}
+
+func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config client.Object) error {
+	name := "providerconfig/" + strings.ToLower(kind)
+	kinds := resource.ProviderConfigKinds{
+		Config:    v1alpha1.GroupVersion.WithKind(kind),
+		Usage:     v1alpha1.GroupVersion.WithKind(v1alpha1.ProviderConfigUsageKind),
+		UsageList: v1alpha1.GroupVersion.WithKind(v1alpha1.ProviderConfigUsageListKind),
+	}
+	// Live, because the cache may cover only some of the namespaces that use a
+	// ClusterProviderConfig.
+	r := providerconfig.NewReconciler(lifecycle.WithClient(mgr, kindedClient{Client: rt.Live, gvk: kinds.Config}), kinds,
+		providerconfig.WithLogger(logging.NewLogrLogger(rt.Log.WithValues("controller", name))),
+		providerconfig.WithRecorder(lifecycle.Recorder(mgr, name)))
+
+	wakeUsers := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
+		rt.Inputs.Watcher.Changed(async.Key{Kind: kind, NamespacedName: client.ObjectKeyFromObject(obj)})
+		return nil
+	})
+	recount := func(obj client.Object, q queue) {
+		usage, ok := obj.(*v1alpha1.ProviderConfigUsage)
+		if !ok || usage.ProviderConfigReference.Kind != kind {
+			return
+		}
+		key := client.ObjectKey{Name: usage.ProviderConfigReference.Name}
+		if kind == v1alpha1.ProviderConfigKind {
+			key.Namespace = usage.Namespace
+		}
+		q.AddAfter(reconcile.Request{NamespacedName: key}, countDelay)
+	}
+	// A count that lost a race to another write is made again by that write.
+	reconciler := reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+		result, err := r.Reconcile(ctx, req)
+		return result, resource.Ignore(kerrors.IsConflict, err)
+	})
+	err := builder.ControllerManagedBy(mgr).
+		Named(name).
+		For(config).
+		Watches(config, wakeUsers, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.ProviderConfigUsage{}, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { recount(e.Object, q) },
+			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { recount(e.Object, q) },
+			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+				recount(e.ObjectOld, q)
+				recount(e.ObjectNew, q)
+			},
+		}).
+		Complete(reconciler)
+	return errors.Wrapf(err, "cannot set up the controller of %s", kind)
+}
+
+// The reconciler finds usages by the kind of the object that it has read, and
+// only a cache fills that in.
+type kindedClient struct {
+	client.Client
+	gvk schema.GroupVersionKind
+}
+
+func (c kindedClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	defer obj.GetObjectKind().SetGroupVersionKind(c.gvk)
+	return c.Client.Get(ctx, key, obj, opts...)
+}

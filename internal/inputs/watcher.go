@@ -1,0 +1,123 @@
+// Package inputs reads what a resource refers to (Secrets, ConfigMaps and its
+// ProviderConfig), and wakes the resource when any of it changes.
+package inputs
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/terraplane/provider-terraplane/internal/async"
+)
+
+const (
+	kindSecret    = "Secret"
+	kindConfigMap = "ConfigMap"
+)
+
+// A Watcher remembers which objects each resource has read.
+type Watcher struct {
+	wake func(async.Key)
+
+	mu      sync.Mutex
+	readers map[async.Key]map[async.Key]bool // By the object read.
+	read    map[async.Key]map[async.Key]bool // By reader.
+}
+
+// NewWatcher returns a Watcher that calls wake for each resource whose inputs
+// have changed.
+func NewWatcher(wake func(async.Key)) *Watcher {
+	return &Watcher{wake: wake, readers: map[async.Key]map[async.Key]bool{}, read: map[async.Key]map[async.Key]bool{}}
+}
+
+func (w *Watcher) add(reader, object async.Key) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	link(w.readers, object, reader)
+	link(w.read, reader, object)
+}
+
+func link(index map[async.Key]map[async.Key]bool, from, to async.Key) {
+	if index[from] == nil {
+		index[from] = map[async.Key]bool{}
+	}
+	index[from][to] = true
+}
+
+// Forget drops all that a resource has read.
+func (w *Watcher) Forget(reader async.Key) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for object := range w.read[reader] {
+		if delete(w.readers[object], reader); len(w.readers[object]) == 0 {
+			delete(w.readers, object)
+		}
+	}
+	delete(w.read, reader)
+}
+
+// Changed wakes the readers of an object.
+func (w *Watcher) Changed(object async.Key) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for reader := range w.readers[object] {
+		w.wake(reader)
+	}
+}
+
+func (w *Watcher) anyChanged(kind string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for object, readers := range w.readers {
+		if object.Kind == kind {
+			for reader := range readers {
+				w.wake(reader)
+			}
+		}
+	}
+}
+
+// Run follows Secrets and ConfigMaps until ctx ends. It watches their names
+// and caches nothing, so memory does not depend on how many a cluster has.
+func (w *Watcher) Run(ctx context.Context, c metadata.Interface, log logr.Logger) {
+	var wg sync.WaitGroup
+	for kind, resource := range map[string]string{kindSecret: "secrets", kindConfigMap: "configmaps"} {
+		wg.Go(func() {
+			wait.UntilWithContext(ctx, func(ctx context.Context) {
+				if err := w.follow(ctx, kind, c.Resource(corev1.SchemeGroupVersion.WithResource(resource))); err != nil && ctx.Err() == nil {
+					log.Error(err, "Cannot watch inputs", "kind", kind)
+				}
+			}, 2*time.Second)
+		})
+	}
+	wg.Wait()
+}
+
+func (w *Watcher) follow(ctx context.Context, kind string, c metadata.ResourceInterface) error {
+	now, err := c.List(ctx, metav1.ListOptions{Limit: 1})
+	if err != nil {
+		return errors.Wrap(err, "cannot list")
+	}
+	events, err := watchtools.NewRetryWatcherWithContext(ctx, now.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: c.Watch})
+	if err != nil {
+		return errors.Wrap(err, "cannot watch")
+	}
+	defer events.Stop()
+	w.anyChanged(kind) // Whatever happened while nobody watched.
+	for event := range events.ResultChan() {
+		if object, ok := event.Object.(*metav1.PartialObjectMetadata); ok && event.Type != watch.Bookmark {
+			w.Changed(objectKey(kind, object.Namespace, object.Name))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+// Package metrics defines what the provider exports to Prometheus, beside the
+// metrics of controller-runtime.
+package metrics
+
+import (
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
+	"github.com/pkg/errors"
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+const namespace = "terraplane"
+
+// Metrics are the provider's instruments. No label holds a user's text.
+type Metrics struct {
+	Managed *managed.MRMetricRecorder
+	State   *statemetrics.MRStateMetrics
+
+	operations *prometheus.CounterVec
+	duration   *prometheus.HistogramVec
+	report     prometheus.Histogram
+}
+
+// New registers the instruments. load returns how busy the pool is.
+func New(registry prometheus.Registerer, load func() (queued, running int)) (*Metrics, error) {
+	m := &Metrics{
+		Managed: managed.NewMRMetricRecorder(),
+		State:   statemetrics.NewMRStateMetrics(),
+		operations: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Namespace: namespace, Name: "operations_total", Help: "Operations that have ended.",
+		}, []string{"kind", "operation", "result"}),
+		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Namespace: namespace, Name: "operation_duration_seconds", Help: "How long operations ran.",
+			Buckets: prometheus.ExponentialBuckets(0.1, 3, 11),
+		}, []string{"kind", "operation"}),
+		report: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Namespace: namespace, Name: "operation_report_seconds", Help: "Time from an operation's end to its result in status.",
+			Buckets: prometheus.ExponentialBucketsRange(0.001, 10, 17),
+		}),
+	}
+	queued := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "operations_queued", Help: "Operations that wait for a slot.",
+	}, func() float64 { n, _ := load(); return float64(n) })
+	running := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "operations_running", Help: "Operations that hold a slot.",
+	}, func() float64 { _, n := load(); return float64(n) })
+
+	for _, c := range []prometheus.Collector{m.Managed, m.State, m.operations, m.duration, m.report, queued, running} {
+		if err := registry.Register(c); err != nil {
+			return nil, errors.Wrap(err, "cannot register metrics")
+		}
+	}
+	return m, nil
+}
+
+// Operation records an operation that has just ended.
+func (m *Metrics) Operation(kind, operation string, started time.Time, err error) {
+	result := "success"
+	if err != nil {
+		result = "failure"
+	}
+	m.operations.WithLabelValues(kind, operation, result).Inc()
+	m.duration.WithLabelValues(kind, operation).Observe(time.Since(started).Seconds())
+}
+
+// Reported records how long a result took to reach status.
+func (m *Metrics) Reported(delay time.Duration) { m.report.Observe(delay.Seconds()) }

@@ -1,0 +1,181 @@
+// Package provider puts the controllers together and runs them.
+package provider
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/terraplane/provider-terraplane/apis"
+	"github.com/terraplane/provider-terraplane/internal/async"
+	"github.com/terraplane/provider-terraplane/internal/controller/generated"
+	"github.com/terraplane/provider-terraplane/internal/controller/kinds"
+	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+	"github.com/terraplane/provider-terraplane/internal/controller/providerconfig"
+	"github.com/terraplane/provider-terraplane/internal/driver/cli"
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/inputs"
+	"github.com/terraplane/provider-terraplane/internal/metrics"
+	"github.com/terraplane/provider-terraplane/internal/store"
+)
+
+// Beyond the engines' own grace, for storing what they saved.
+const shutdownMargin = 30 * time.Second
+
+// Options configure the provider. cmd/provider's flags describe them.
+type Options struct {
+	Namespace         string
+	WatchNamespaces   []string
+	WorkDir           string
+	PluginDir         string
+	Poll              time.Duration
+	MaxConcurrentRuns int
+	LeaderElection    bool
+
+	// An empty address turns its server off.
+	MetricsAddress string
+	HealthAddress  string
+
+	Log logr.Logger
+}
+
+func (o Options) validate() error {
+	switch {
+	case o.Namespace == "":
+		return errors.New("no namespace for the store: pass --namespace or set POD_NAMESPACE")
+	case o.Poll <= 0:
+		return errors.New("--poll must be longer than zero")
+	case o.MaxConcurrentRuns < 1:
+		return errors.New("--max-concurrent-runs must be at least 1")
+	}
+	return nil
+}
+
+// Run runs the provider until ctx ends and every operation has stored its
+// result. The program's main function must call engine.RunReaperIfAsked.
+func Run(ctx context.Context, cfg *rest.Config, o Options) error {
+	if err := o.validate(); err != nil {
+		return err
+	}
+	host, err := newHost(o)
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+
+	mgr, err := newManager(cfg, o)
+	if err != nil {
+		return err
+	}
+	rt, err := newRuntime(mgr, o)
+	if err != nil {
+		return err
+	}
+	if err := providerconfig.Setup(mgr, rt); err != nil {
+		return err
+	}
+	driver := cli.New(host)
+	for _, k := range kinds.All() {
+		if err := generated.Setup(mgr, rt, driver, k); err != nil {
+			return err
+		}
+	}
+	return errors.Wrap(mgr.Start(ctx), "the provider stopped")
+}
+
+func newHost(o Options) (*engine.Host, error) {
+	opts := engine.Options{WorkDir: o.WorkDir, PluginDir: o.PluginDir}
+	for _, k := range kinds.All() {
+		opts.Aliases = append(opts.Aliases, k.Provider.Source)
+	}
+	host, err := engine.NewHost(opts)
+	if err != nil {
+		return nil, err
+	}
+	return host, host.Guard()
+}
+
+func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := cmp.Or(corev1.AddToScheme(scheme), apis.AddToScheme(scheme)); err != nil {
+		return nil, errors.Wrap(err, "cannot register the API types")
+	}
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS = -1 // The API server's own fairness is the limit.
+	opts := manager.Options{
+		Scheme: scheme,
+		Logger: o.Log,
+		Cache:  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
+
+		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		HealthProbeBindAddress:  o.HealthAddress,
+		GracefulShutdownTimeout: ptr.To(engine.DefaultStopGrace + shutdownMargin),
+
+		LeaderElection:                o.LeaderElection,
+		LeaderElectionID:              "terraplane",
+		LeaderElectionNamespace:       o.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	}
+	if len(o.WatchNamespaces) > 0 {
+		opts.Cache.DefaultNamespaces = map[string]cache.Config{}
+		for _, namespace := range o.WatchNamespaces {
+			opts.Cache.DefaultNamespaces[namespace] = cache.Config{}
+		}
+	}
+	mgr, err := manager.New(cfg, opts)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot connect to the API server")
+	}
+	synced := func(req *http.Request) error {
+		if !mgr.GetCache().WaitForCacheSync(req.Context()) {
+			return errors.New("the caches are not filled yet")
+		}
+		return nil
+	}
+	err = cmp.Or(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
+	return mgr, errors.Wrap(err, "cannot add the health probes")
+}
+
+func newRuntime(mgr manager.Manager, o Options) (*lifecycle.Runtime, error) {
+	live, err := client.New(mgr.GetConfig(), client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create an API client")
+	}
+	names, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create an API client")
+	}
+	rt := &lifecycle.Runtime{
+		Live:   live,
+		Store:  store.New(live, o.Namespace),
+		Pool:   async.NewPool(o.MaxConcurrentRuns, o.Log),
+		Queues: &lifecycle.Queues{},
+		Log:    o.Log,
+		Poll:   o.Poll,
+	}
+	rt.Inputs = &inputs.Resolver{Client: mgr.GetClient(), Watcher: inputs.NewWatcher(rt.Queues.Wake), Namespace: o.Namespace}
+	if rt.Metrics, err = metrics.New(ctrlmetrics.Registry, rt.Pool.Load); err != nil {
+		return nil, err
+	}
+	watch := manager.RunnableFunc(func(ctx context.Context) error {
+		rt.Inputs.Watcher.Run(ctx, names, o.Log)
+		return nil
+	})
+	return rt, errors.Wrap(cmp.Or(mgr.Add(rt.Pool), mgr.Add(watch)), "cannot add the pool to the manager")
+}
