@@ -1,0 +1,48 @@
+package dev
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/terraplane/provider-terraplane/internal/provider"
+	"github.com/terraplane/provider-terraplane/internal/tools"
+)
+
+func (e *environment) logPath() string { return filepath.Join(e.dir, "provider.log") }
+
+// openLog sends all logging to a file, away from what the user reads. The file
+// stays open, as the global loggers cannot be taken back.
+func (e *environment) openLog() (logr.Logger, error) {
+	file, err := os.Create(e.logPath())
+	if err != nil {
+		return logr.Logger{}, errors.Wrap(err, "cannot create the provider's log")
+	}
+	level := slog.LevelInfo
+	if e.Debug {
+		level-- // logr's V(1).
+	}
+	log := logr.FromSlogHandler(slog.NewTextHandler(file, &slog.HandlerOptions{Level: level}))
+	ctrllog.SetLogger(log)
+	klog.SetLogger(log)
+	return log, nil
+}
+
+func (e *environment) runProvider(ctx context.Context, log logr.Logger) error {
+	err := provider.Run(ctx, e.plane.Config(), provider.Options{
+		Namespace:         providerNamespace,
+		WorkDir:           filepath.Join(e.dir, "work"),
+		PluginDir:         os.Getenv(tools.EnvPluginDir),
+		Poll:              e.Poll,
+		MaxConcurrentRuns: max(4, runtime.NumCPU()),
+		Log:               log,
+	})
+	return errors.Wrap(err, "the provider failed")
+}
