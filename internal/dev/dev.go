@@ -63,11 +63,14 @@ type environment struct {
 func Run(ctx context.Context, o Options) error {
 	e := &environment{Options: o}
 	err := e.run(ctx)
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
+		// Whatever was cut short has failed, as the user asked.
 		e.printf("\nStopped.\n")
 		return nil
+	default:
+		return err
 	}
-	return err
 }
 
 func (e *environment) run(ctx context.Context) error {
