@@ -55,6 +55,9 @@ func (r Reader) Secrets() []string { return r.secrets }
 // before reading the object, or a change in between is missed.
 func (r Reader) Watch(object async.Key) { r.resolver.Watcher.add(r.owner, object) }
 
+// WatchSecret wakes the owner when a Secret that it does not read changes.
+func (r Reader) WatchSecret(name string) { r.Watch(objectKey(kindSecret, r.namespace, name)) }
+
 func objectKey(kind, namespace, name string) async.Key {
 	return async.Key{Kind: kind, NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}
 }

@@ -2,9 +2,11 @@ package generated
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	upjet "github.com/crossplane/upjet/v2/pkg/resource"
 	"github.com/pkg/errors"
@@ -41,7 +43,7 @@ func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
 		return err
 	}
 
-	before := o.stored.State
+	before, expectedName := o.stored.State, o.stored.Pending.ExternalName
 	state, applyErr := o.session.Apply(leased)
 	if !errors.Is(applyErr, driver.ErrCutOff) {
 		o.finish(state)
@@ -62,6 +64,8 @@ func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
 	}
 	if applyErr == nil {
 		o.events = append(o.events, outcomes[plan.Action].success)
+	} else if state == nil && expectedName != "" && strings.Contains(applyErr.Error(), "already exists") {
+		applyErr = errors.Errorf("%s. To adopt it, set the annotation %s to %q", strings.TrimSuffix(applyErr.Error(), "."), meta.AnnotationKeyExternalName, expectedName)
 	}
 	return async.WithReason(outcomes[plan.Action].failure, applyErr)
 }

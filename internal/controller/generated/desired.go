@@ -76,6 +76,9 @@ func (h *handler) resolve(ctx context.Context, obj kind.Object) (*desired, error
 	want.Request, _ = meta.GetReconcileRequest(obj)
 
 	reader := h.Inputs.For(h.Key(client.ObjectKeyFromObject(obj)))
+	if ref := obj.GetWriteConnectionSecretToReference(); ref != nil {
+		reader.WatchSecret(ref.Name) // To put it back if it is changed or deleted.
+	}
 	var err error
 	if want.Access, err = h.resolveAccess(ctx, reader, obj.GetProviderConfigReference()); want.Delete {
 		return want, nil //nolint:nilerr // The stored access will do.

@@ -141,7 +141,7 @@ func (h *handler) submit(obj kind.Object, want *desired, digest string, routine 
 		started := time.Now()
 		op := &operation{
 			kind: h.kind, want: want, store: h.Store, driver: h.driver, key: h.storeKey(name),
-			owner: store.Owner{Name: name.Name, UID: uid}, log: h.Log.WithValues("kind", h.kind.GVK.Kind, "object", name),
+			owner: store.Owner{Name: name.Name, UID: uid}, log: h.Log.WithValues("kind", h.kind.GVK.Kind, "object", name.String()),
 		}
 		found, err := op.run(ctx)
 		for _, e := range op.events {
@@ -153,6 +153,7 @@ func (h *handler) submit(obj kind.Object, want *desired, digest string, routine 
 			return async.ErrNoResult
 		}
 		h.Metrics.Operation(h.kind.Type, op.name(), started, err)
+		op.log.V(1).Info("Operation ended", "operation", op.name(), "failed", err != nil, "requestedAt", want.Request, "duration", time.Since(started))
 		h.remember(name, uid, func(m *memo) { m.record(digest, found, err, poll) })
 		return err
 	})

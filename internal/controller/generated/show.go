@@ -3,6 +3,8 @@ package generated
 import (
 	"context"
 	"encoding/json"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -63,8 +65,8 @@ func (h *handler) show(ctx context.Context, obj kind.Object, found *finding) (ma
 		return observation, errors.Wrap(err, "cannot read the resource's state")
 	}
 	attrs.Untype(h.kind.Schema.Block, values)
-	if err := obj.SetObservation(attrs.Public(h.kind.Schema.Block, values)); err != nil {
-		return observation, errors.Wrap(err, "cannot fill in status.atProvider")
+	if err := setObservation(obj, attrs.Public(h.kind.Schema.Block, values)); err != nil {
+		return observation, err
 	}
 	observation.ConnectionDetails, err = upjet.GetSensitiveAttributes(attrs.SecretsAsText(h.kind.Schema.Block, values), obj.GetConnectionDetailsMapping())
 	if err != nil {
@@ -92,16 +94,35 @@ func (h *handler) annotate(ctx context.Context, obj kind.Object, found *finding)
 		if found.lateInit == nil || !wantsLateInit(obj) {
 			return
 		}
-		var data []byte
-		if data, lateInitErr = json.Marshal(found.lateInit); lateInitErr == nil {
-			_, lateInitErr = obj.LateInitialize(data)
+		if lateInitErr = lateInitialize(obj, found.lateInit); lateInitErr == nil {
+			meta.AddAnnotations(obj, map[string]string{v1alpha1.AnnotationLateInitialized: "true"})
 		}
-		meta.AddAnnotations(obj, map[string]string{v1alpha1.AnnotationLateInitialized: "true"})
 	})
 	if err != nil {
 		return errors.Wrap(err, "cannot record the external name")
 	}
 	return errors.Wrap(lateInitErr, "cannot late-initialise the spec")
+}
+
+// lateInitialize sets the values that the spec still lacks. upjet's own method
+// leaves out false and 0, which the next plan would reset to their defaults.
+func lateInitialize(obj kind.Object, values attrs.Values) error {
+	missing := maps.Clone(values)
+	for _, get := range []func() (map[string]any, error){obj.GetParameters, obj.GetInitParameters} {
+		set, err := get()
+		if err != nil {
+			return errors.WithStack(err)
+		}
+		maps.DeleteFunc(missing, func(name string, _ any) bool { return set[name] != nil })
+	}
+	return errors.WithStack(obj.SetParameters(missing))
+}
+
+// setObservation replaces status.atProvider. upjet decodes on top of the old
+// one, where a map would keep the keys that it has lost.
+func setObservation(obj kind.Object, values attrs.Values) error {
+	reflect.ValueOf(obj).Elem().FieldByName("Status").FieldByName("AtProvider").SetZero()
+	return errors.Wrap(obj.SetObservation(values), "cannot fill in status.atProvider")
 }
 
 func wantsLateInit(obj kind.Object) bool {

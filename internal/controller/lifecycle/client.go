@@ -5,7 +5,9 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +20,9 @@ import (
 type pass struct {
 	// read is the object as the reconcile found it.
 	read client.Object
+
+	// current is the object that the reconcile works on.
+	current client.Object
 }
 
 type passKey struct{}
@@ -53,8 +58,21 @@ func (c *objectClient) Get(ctx context.Context, name client.ObjectKey, obj clien
 	if err == nil {
 		obj.GetObjectKind().SetGroupVersionKind(c.gvk)
 		p.read, _ = obj.DeepCopyObject().(client.Object)
+		p.current = obj
 	}
 	return err
+}
+
+// Create holds an empty connection Secret back until its resource is ready. A
+// Pod would start on it without its credentials.
+func (c *objectClient) Create(ctx context.Context, obj client.Object, opts ...client.CreateOption) error {
+	p, _ := ctx.Value(passKey{}).(*pass)
+	if secret, ok := obj.(*corev1.Secret); ok && len(secret.Data) == 0 && p != nil {
+		if owner, ok := p.current.(resource.Managed); ok && owner.GetCondition(xpv2.TypeReady).Status != corev1.ConditionTrue {
+			return nil
+		}
+	}
+	return c.Client.Create(ctx, obj, opts...)
 }
 
 func (c *objectClient) Status() client.SubResourceWriter { return statusWriter{c.Client.Status()} }

@@ -104,6 +104,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 		managed.WithTypedExternalConnector[T](h),
 		managed.WithInitializers(h),
 		managed.WithFinalizer(h),
+		managed.WithReferenceResolver(h),
 		managed.WithManagementPolicies(),
 		managed.WithPollInterval(rt.Poll),
 		managed.WithMinPollInterval(shortestPoll),

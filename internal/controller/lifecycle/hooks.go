@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -50,6 +51,20 @@ func (h *hooks[T]) RemoveFinalizer(ctx context.Context, obj resource.Object) err
 	_ = h.Live.Delete(ctx, &v1alpha1.ProviderConfigUsage{ObjectMeta: metav1.ObjectMeta{Namespace: obj.GetNamespace(), Name: string(obj.GetUID())}})
 	err := h.Edit(ctx, obj, func() { meta.RemoveFinalizer(obj, managed.FinalizerName) })
 	return errors.Wrap(client.IgnoreNotFound(err), "cannot remove the finalizer")
+}
+
+// ResolveReferences stands in for Crossplane's resolver, whose server-side
+// apply of one newly resolved field removes those that it resolved earlier.
+func (h *hooks[T]) ResolveReferences(ctx context.Context, obj resource.Managed) error {
+	referrer, ok := obj.(interface {
+		ResolveReferences(ctx context.Context, c client.Reader) error
+	})
+	if !ok {
+		return nil
+	}
+	var unresolved error
+	err := h.Edit(ctx, obj, func() { unresolved = referrer.ResolveReferences(ctx, h.cached) })
+	return errors.Wrap(cmp.Or(err, unresolved), "cannot resolve references")
 }
 
 func (h *hooks[T]) Connect(ctx context.Context, obj T) (managed.TypedExternalClient[T], error) {
