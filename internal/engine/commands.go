@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -57,12 +58,12 @@ func (s *Session) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 // off, so that its state may lack some of what it did.
 func (s *Session) Apply(ctx context.Context, onProgress func(Progress)) (concluded bool, err error) {
 	st := &stream{onProgress: onProgress}
-	started := ctx.Err() == nil
 	err = s.runStreamed(ctx, st, func(tf *tfexec.Terraform) error {
 		return tf.ApplyJSON(ctx, st, tfexec.DirOrPlan(PlanFile), tfexec.DisableBackup())
 	})
-	// An engine reports errors last, after it has saved the state.
-	return err == nil || !started || st.summarized || len(st.errors) > 0, err
+	// An engine names its version before it does anything, and reports errors
+	// last, after it has saved the state.
+	return err == nil || !st.began || st.summarized || len(st.errors) > 0, err
 }
 
 // PlanText returns the plan in PlanFile as people read it, without secrets.
@@ -87,6 +88,10 @@ func (s *Session) PlanJSON(ctx context.Context) (*tfjson.Plan, error) {
 
 // Import adds an existing object to the state.
 func (s *Session) Import(ctx context.Context, address, id string) error {
+	// An engine takes these for flags wherever they stand.
+	if slices.Contains([]string{"v", "version", "h", "help", "no-color", "compact-warnings", "concise"}, strings.TrimLeft(id, "-")) && id[0] == '-' {
+		return errors.Errorf("the engine would take the ID %q for a flag, so it cannot be imported", id)
+	}
 	return s.runPlain(ctx, func(tf *tfexec.Terraform) error {
 		return tf.Import(ctx, address, id, tfexec.VarFile(VariablesFile), tfexec.DisableBackup())
 	})

@@ -36,19 +36,24 @@ func (s *Session) Init(ctx context.Context, backendFile string) error {
 	err = s.initWith(ctx, backendFile, local)
 
 	// A provider on this machine may be of the wrong version or checksum.
-	var failure *Error
-	if errors.As(err, &failure) && ctx.Err() == nil {
-		usable := slices.DeleteFunc(slices.Clone(local), failure.blamesProvider)
-		if len(usable) < len(local) {
-			if err = s.initWith(ctx, backendFile, usable); err != nil {
-				return errors.Wrapf(err, "%s Downloading it failed too", failure)
+	// Engines report the first kind before they look for the second.
+	providers, first := s.Path(filepath.Join(DataDir, "providers")), err
+	for retried := false; err != nil; retried = true {
+		var failure *Error
+		if !errors.As(err, &failure) || ctx.Err() != nil || !slices.ContainsFunc(local, failure.blamesProvider) {
+			if retried {
+				return errors.Wrapf(err, "%s Downloading it failed too", first)
 			}
+			return err
 		}
+		local = slices.DeleteFunc(local, failure.blamesProvider)
+		// A download must not be unpacked through a link, over a shared package.
+		if err := os.RemoveAll(providers); err != nil {
+			return errors.Wrap(err, "cannot clear the working directory")
+		}
+		err = s.initWith(ctx, backendFile, local)
 	}
-	if err != nil {
-		return err
-	}
-	return s.host.plugins.share(s.Path(filepath.Join(DataDir, "providers")))
+	return s.host.plugins.share(providers)
 }
 
 func (s *Session) initWith(ctx context.Context, backendFile string, local []string) error {

@@ -141,6 +141,10 @@ func (e Environment) Validate() error {
 		if slices.Contains([]string{markerVariable, "TF_DATA_DIR", "TF_PLUGIN_CACHE_DIR", "TF_ENCRYPTION"}, name) {
 			refused = append(refused, name)
 		}
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			before, _, _ := strings.Cut(name, "=") // What follows may be a secret.
+			return errors.Errorf("environment variable %q has an invalid name: it must not be empty, or hold = or a zero byte", before)
+		}
 		if strings.ContainsRune(value, 0) {
 			return errors.Errorf("environment variable %s holds a zero byte: pass binary data as a file", name)
 		}
@@ -186,8 +190,11 @@ func writeInside(dir, name string, data []byte) error {
 
 // Close removes the Session's credentials and plan from disk.
 func (s *Session) Close() {
-	for _, name := range append(s.secret, PlanFile) {
-		_ = os.Remove(s.Path(name))
+	if root, err := os.OpenRoot(s.opts.Dir); err == nil { // A module may have made links that lead out.
+		for _, name := range append(s.secret, PlanFile) {
+			_ = root.Remove(name)
+		}
+		_ = root.Close()
 	}
 	_ = os.RemoveAll(s.home)
 	s.host.giveBack(s.slot)

@@ -91,10 +91,12 @@ type stream struct {
 
 	planned, drifted []Change
 	errors           []Diagnostic
+	began            bool // The engine has said something.
 	summarized       bool // The engine reached the end of its work.
 }
 
 func (st *stream) Write(line []byte) (int, error) {
+	st.began = true
 	var m message
 	if !bytes.HasPrefix(line, []byte("{")) || json.Unmarshal(line, &m) != nil {
 		return len(line), nil //nolint:nilerr // Failing would leave the engine blocked on its output.

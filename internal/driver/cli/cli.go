@@ -52,14 +52,16 @@ type session struct {
 	engine *engine.Session
 	target driver.Target
 
-	mainTF []byte
-	state  *engine.LocalState
+	mainTF  []byte
+	state   *engine.LocalState
+	planned bool // The last step was a Plan that succeeded.
 }
 
 func (s *session) address() string { return s.target.Kind.Type + "." + resourceName }
 
 // prepare puts the configuration and the prior state in place.
 func (s *session) prepare(ctx context.Context, prior *driver.State, config attrs.Values) error {
+	s.planned = false
 	mainTF, variables, err := render(s.target.Kind, s.target.Access.Settings, config)
 	if err != nil {
 		return err
@@ -165,6 +167,7 @@ func (s *session) Read(ctx context.Context, prior *driver.State) (*driver.State,
 
 func (s *session) Plan(ctx context.Context, prior *driver.State, config attrs.Values) (*driver.Plan, error) {
 	plan, err := s.plan(ctx, prior, config, engine.PlanOptions{})
+	s.planned = err == nil
 	if err != nil || plan.Action != engine.Replace {
 		return plan, err
 	}
@@ -206,6 +209,10 @@ func (s *session) plan(ctx context.Context, prior *driver.State, config attrs.Va
 }
 
 func (s *session) Apply(ctx context.Context) (*driver.State, error) {
+	if !s.planned {
+		return nil, errors.Wrap(driver.ErrCutOff, "there is no plan to apply") // Any other error would make nil the state to keep.
+	}
+	s.planned = false
 	concluded, err := s.engine.Apply(ctx, nil)
 	file, readErr := s.savedState()
 	var failure *engine.Error
