@@ -89,7 +89,8 @@ func (e *Error) Mentions(phrases ...string) bool {
 	return false
 }
 
-// A Lock describes the holder of a state's lock.
+// A Lock describes the holder of a state's lock. What a backend does not tell
+// is empty, even the ID.
 type Lock struct {
 	ID        string    `json:"id"`
 	Who       string    `json:"who"`
@@ -97,9 +98,25 @@ type Lock struct {
 	Created   time.Time `json:"created"`
 }
 
+func (l *Lock) describe() string {
+	if l.ID == "" {
+		return "another run holds it"
+	}
+	text := "it is held under the ID " + l.ID
+	if l.Who != "" {
+		text += " by " + l.Who
+	}
+	if !l.Created.IsZero() {
+		text += " since " + l.Created.UTC().Format(time.RFC3339)
+	}
+	return text
+}
+
 var (
 	colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`)
 	lockField  = regexp.MustCompile(`(?m)^\s*(ID|Who|Operation|Created):[ \t]*(.*)$`)
+	heldLockID = regexp.MustCompile(`already\s+locked:\s+ID=(\S*)`)
+	pgLockHeld = regexp.MustCompile(`Workspace is already locked|already locked for workspace`)
 	position   = regexp.MustCompile(`^\s+on (.+?) line (\d+)`)
 	subject    = regexp.MustCompile(`^\s+with (.+),$`)
 	quotedCode = regexp.MustCompile(`^\s*(\d+:|[├│])`)
@@ -120,7 +137,10 @@ func (s *Session) failure(ctx context.Context, diagnostics []Diagnostic, stderr 
 	}
 	for i, d := range e.Diagnostics {
 		if strings.Contains(d.Summary, "acquiring the state lock") {
-			e.Lock = parseLock(d.Detail)
+			// The rest is about flags that a user cannot pass, and maybe the wrong lock.
+			if e.Lock = parseLock(d.Detail); e.Lock != nil {
+				d.Detail = e.Lock.describe()
+			}
 		}
 		// Twice: a secret may hold white space, or be broken by a line wrap.
 		clean := func(text string) string { return s.opts.Redactor.String(oneLine(s.opts.Redactor.String(text))) }
@@ -150,6 +170,15 @@ func parseLock(detail string) *Lock {
 			lock.Created, _ = time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", value)
 		}
 	}
+	// With an http backend, Terraform describes the lock that it asked for, and
+	// gives only the ID of the one that is held.
+	if held := heldLockID.FindStringSubmatch(detail); held != nil && held[1] != lock.ID {
+		return &Lock{ID: held[1]}
+	}
+	// So do both engines with pg, whose locks have no ID and end with their holder.
+	if pgLockHeld.MatchString(detail) {
+		return &Lock{}
+	}
 	return lock
 }
 
@@ -178,6 +207,9 @@ func parseDiagnostics(output string) []Diagnostic {
 		} else {
 			current.Detail += line + "\n"
 		}
+	}
+	if len(all) > 1 && strings.Contains(all[0].Summary, "encountered problems during initiali") {
+		return all[1:] // It only announces the others.
 	}
 	return all
 }

@@ -60,6 +60,7 @@ type Session struct {
 	marker string
 	home   string
 	secret []string // Files to remove at the end.
+	closed bool
 }
 
 // Open starts a Session. Close it when done.
@@ -188,8 +189,13 @@ func writeInside(dir, name string, data []byte) error {
 	return errors.Wrapf(root.WriteFile(name, data, 0o600), "cannot write %s", name)
 }
 
-// Close removes the Session's credentials and plan from disk.
+// Close removes the Session's credentials and plan from disk. It is safe to
+// repeat.
 func (s *Session) Close() {
+	if s.closed {
+		return
+	}
+	s.closed = true
 	if root, err := os.OpenRoot(s.opts.Dir); err == nil { // A module may have made links that lead out.
 		for _, name := range append(s.secret, PlanFile) {
 			_ = root.Remove(name)

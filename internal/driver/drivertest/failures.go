@@ -18,7 +18,7 @@ import (
 )
 
 func (s Suite) plainErrors(t *testing.T) {
-	const secret = "hunter2-hunter2" //nolint:gosec // Made up.
+	const secret = "hunter2-hunter2"
 	r := s.resource(t, s.Subject, "tls_private_key")
 	r.target.Redactor.Add(secret)
 	session := r.open()
