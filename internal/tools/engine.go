@@ -1,0 +1,41 @@
+package tools
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"runtime"
+
+	"github.com/pkg/errors"
+)
+
+// FetchEngine returns the path of an exact version of tofu or terraform under
+// dir. Unless dir has it already, it is downloaded from its makers and checked
+// against the checksum that they publish. Goroutines and processes may share
+// dir.
+func FetchEngine(ctx context.Context, dir, program, version string) (string, error) {
+	f := &Finder{cache: dir, platform: platform{runtime.GOOS, runtime.GOARCH}, client: http.DefaultClient, progress: io.Discard}
+	return f.fetchEngine(ctx, program, version)
+}
+
+func (f *Finder) fetchEngine(ctx context.Context, program, version string) (string, error) {
+	// A user chooses the version, and it becomes part of a URL and a path.
+	if !exactVersionPattern.MatchString(version) {
+		return "", errors.Errorf("%q is not a version: write an exact one, such as 1.2.3", version)
+	}
+	switch program {
+	case Tofu.Name:
+		return f.download(ctx, tofuRelease(version, f.platform), program)
+	case Terraform.Name:
+		return f.download(ctx, terraformRelease(version, f.platform), program)
+	}
+	return "", errors.Errorf("%q is not an engine: choose %s or %s", program, Tofu.Name, Terraform.Name)
+}
+
+func tofuRelease(version string, p platform) *release {
+	return zipRelease(github("opentofu/opentofu", "v"+version), "tofu", version, p)
+}
+
+func terraformRelease(version string, p platform) *release {
+	return zipRelease(hashicorp("terraform", version), "terraform", version, p)
+}
