@@ -54,20 +54,15 @@ func compress(data []byte) []byte {
 	return out.Bytes()
 }
 
-// writePart writes the chunks of data, or returns it for the head if it is
-// small. base is the version of the record that the write builds on.
-func (s *Store) writePart(ctx context.Context, base manifest, data []byte) (p part, inline []byte, err error) {
-	p = part{Size: int64(len(data)), SHA256: checksum(data)}
-	packed := compress(data)
-	if len(packed) <= maxInlineSize {
-		return p, packed, nil
-	}
+// writeChunks returns the names of the chunks that it wrote. base is the version
+// of the record that the write builds on.
+func (s *Store) writeChunks(ctx context.Context, base manifest, packed []byte) (names []string, err error) {
 	stem := base.Key.SecretName() + "-" + strings.ToLower(rand.Text()[:8]) + "-"
 	for piece := range slices.Chunk(packed, chunkSize) {
 		chunk := &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: s.namespace,
-				Name:      stem + strconv.Itoa(len(p.Chunks)),
+				Name:      stem + strconv.Itoa(len(names)),
 				Labels:    map[string]string{LabelRecord: base.Key.ID(), labelChunkBase: strconv.FormatInt(base.Generation, 10)},
 			},
 			Type:      chunkType,
@@ -75,11 +70,11 @@ func (s *Store) writePart(ctx context.Context, base manifest, data []byte) (p pa
 			Data:      map[string][]byte{chunkKey: piece},
 		}
 		if err := s.client.Create(ctx, chunk); err != nil {
-			return p, nil, errors.Wrapf(err, "cannot write to the store in namespace %s", s.namespace)
+			return names, errors.Wrapf(err, "cannot write to the store in namespace %s", s.namespace)
 		}
-		p.Chunks = append(p.Chunks, chunk.Name)
+		names = append(names, chunk.Name)
 	}
-	return p, nil, nil
+	return names, nil
 }
 
 func (s *Store) readPart(ctx context.Context, p part, inline []byte) ([]byte, error) {
@@ -104,7 +99,7 @@ func unpack(p part, packed []byte) ([]byte, error) {
 		return nil, errors.Wrap(ErrDamaged, "it cannot be decompressed")
 	}
 	data, err := io.ReadAll(io.LimitReader(r, p.Size+1))
-	if err != nil || checksum(data) != p.SHA256 {
+	if err != nil || int64(len(data)) != p.Size || checksum(data) != p.SHA256 {
 		return nil, errors.Wrap(ErrDamaged, "it fails its checksum")
 	}
 	return data, nil
@@ -113,22 +108,40 @@ func unpack(p part, packed []byte) ([]byte, error) {
 // sweep deletes the chunks that m does not use and that no write can still
 // commit: those written on top of a version older than m.
 func (s *Store) sweep(ctx context.Context, m manifest) error {
-	used := map[string]bool{}
-	for _, p := range m.Parts {
-		for _, name := range p.Chunks {
-			used[name] = true
-		}
-	}
 	secrets, err := s.list(ctx, client.MatchingLabels{LabelRecord: m.Key.ID()})
 	if err != nil {
 		return err
 	}
+	var old []string
 	for _, secret := range secrets {
-		base, err := strconv.ParseInt(secret.Labels[labelChunkBase], 10, 64)
-		if err != nil || used[secret.Name] || base >= m.Generation {
+		if base, err := strconv.ParseInt(secret.Labels[labelChunkBase], 10, 64); err == nil && base < m.Generation {
+			old = append(old, secret.Name)
+		}
+	}
+	return s.deleteUnused(ctx, m, old)
+}
+
+// discard deletes the chunks of a write that can no longer commit. It looks
+// first: a request that was sent twice may conflict with itself.
+func (s *Store) discard(ctx context.Context, key Key, chunks []string) {
+	if len(chunks) == 0 {
+		return
+	}
+	if now, err := s.Load(ctx, key); err == nil {
+		_ = s.deleteUnused(ctx, now.manifest, chunks) // What this misses, the next sweep takes.
+	}
+}
+
+func (s *Store) deleteUnused(ctx context.Context, m manifest, chunks []string) error {
+	var used []string
+	for _, p := range m.Parts {
+		used = append(used, p.Chunks...)
+	}
+	for _, name := range chunks {
+		if slices.Contains(used, name) {
 			continue
 		}
-		chunk := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: secret.Name}}
+		chunk := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
 		if err := s.client.Delete(ctx, chunk); client.IgnoreNotFound(err) != nil {
 			return errors.Wrap(err, "cannot delete an old chunk")
 		}

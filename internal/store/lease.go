@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/errors"
@@ -43,9 +44,11 @@ func (r *Record) busy() bool {
 
 // A Lease is the sole right to write a record. It is renewed until released.
 type Lease struct {
-	record   *Record
-	cancel   context.CancelCauseFunc
-	released chan struct{}
+	record    *Record
+	cancel    context.CancelCauseFunc
+	giveUp    *time.Timer
+	stop      context.CancelFunc // Ends the renewals.
+	releasing atomic.Bool
 }
 
 // Acquire takes the record's lease and commits parts with it, on the terms of
@@ -57,13 +60,32 @@ func (r *Record) Acquire(ctx context.Context, parts Parts) (context.Context, *Le
 		return nil, nil, ErrBusy
 	}
 	r.token = rand.Text()
-	if err := r.write(ctx, parts, r.renew); err != nil {
+	if err := r.write(ctx, parts, r.renew); err != nil && (errors.Is(err, ErrConflict) || !r.tookEffect(ctx)) {
 		return nil, nil, err
 	}
+	renewing, stop := context.WithCancel(context.WithoutCancel(ctx)) // An interrupted engine still needs it.
 	ctx, cancel := context.WithCancelCause(ctx)
-	l := &Lease{record: r, cancel: cancel, released: make(chan struct{})}
-	go l.keep(context.WithoutCancel(ctx)) // An interrupted engine still needs it.
+	l := &Lease{record: r, cancel: cancel, stop: stop}
+	l.giveUp = time.AfterFunc(r.safeFor(), func() { cancel(ErrLeaseLost) })
+	go l.keep(renewing)
 	return ctx, l, nil
+}
+
+// tookEffect reports whether an Acquire that got no reply has the lease. If not,
+// r stays at the version that its caller read.
+func (r *Record) tookEffect(ctx context.Context) bool {
+	now, err := r.store.Load(ctx, r.key)
+	if err != nil || now.manifest.Lease == nil || now.manifest.Lease.Token != r.token {
+		return false
+	}
+	r.head, r.manifest = now.head, now.manifest
+	return true
+}
+
+// safeFor returns how long the holder may work on. It counts from the stored
+// expiry, because the reply to a renewal may have been slow.
+func (r *Record) safeFor() time.Duration {
+	return time.Until(r.manifest.Lease.Expires) - (r.store.timing.Expire - r.store.timing.GiveUp)
 }
 
 func (r *Record) renew(m *manifest) {
@@ -72,24 +94,21 @@ func (r *Record) renew(m *manifest) {
 
 func (l *Lease) keep(ctx context.Context) {
 	timing := l.record.store.timing
-	giveUp := time.AfterFunc(timing.GiveUp, func() { l.cancel(ErrLeaseLost) })
-	defer giveUp.Stop()
 	ticker := time.NewTicker(timing.Renew)
 	defer ticker.Stop()
 	for {
 		select {
-		case <-l.released:
+		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 		attempt, done := context.WithTimeout(ctx, timing.GiveUp)
 		err := l.write(attempt, nil, l.record.renew)
 		done()
-		switch {
-		case err == nil:
-			giveUp.Reset(timing.GiveUp)
-		case errors.Is(err, ErrLeaseLost):
-			l.cancel(ErrLeaseLost)
+		if errors.Is(err, ErrLeaseLost) {
+			if !l.releasing.Load() { // Release knows whether it ended the lease itself.
+				l.cancel(ErrLeaseLost)
+			}
 			return
 		}
 	}
@@ -105,7 +124,11 @@ func (l *Lease) write(ctx context.Context, parts Parts, edit func(*manifest)) er
 		if r.manifest.Lease == nil || r.manifest.Lease.Token != r.token {
 			return ErrLeaseLost
 		}
-		if err := r.write(ctx, parts, edit); !errors.Is(err, ErrConflict) {
+		err := r.write(ctx, parts, edit)
+		if err == nil && r.manifest.Lease != nil {
+			l.giveUp.Reset(r.safeFor())
+		}
+		if !errors.Is(err, ErrConflict) {
 			return err
 		}
 		if err := r.reload(ctx); err != nil {
@@ -123,14 +146,18 @@ func (l *Lease) Commit(ctx context.Context, parts Parts) error {
 // what an operation did, so it tries until it succeeds, even after ctx ends,
 // and tells onRetry why it has not. Its one error is ErrLeaseLost.
 func (l *Lease) Release(ctx context.Context, parts Parts, onRetry func(error)) error {
-	defer l.cancel(nil)
-	defer close(l.released)
+	l.releasing.Store(true)
+	attempts := 0
 	err := persist(ctx, onRetry, func(ctx context.Context) error {
+		attempts++
 		return l.write(ctx, parts, func(m *manifest) { m.Lease = nil })
 	})
-	if err != nil && len(parts) > 0 && l.record.holds(parts) {
-		return nil // The lease was ended by our own write.
+	if err != nil && (len(parts) > 0 || attempts > 1) && l.record.holds(parts) {
+		err = nil // The lease was ended by our own write.
 	}
+	l.giveUp.Stop()
+	l.cancel(err)
+	l.stop()
 	return err
 }
 
@@ -154,6 +181,9 @@ func (r *Record) Rescue(ctx context.Context, name string, data []byte, onRetry f
 		defer r.mu.Unlock()
 		if err := r.reload(ctx); err != nil {
 			return err
+		}
+		if r.manifest.Owner.UID != "" {
+			r.claim = Owner{} // The record may have changed hands.
 		}
 		return r.write(ctx, Parts{name: data}, func(*manifest) {})
 	})

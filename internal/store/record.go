@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"sync"
 	"time"
 
@@ -108,10 +107,9 @@ func (r *Record) Delete(ctx context.Context) error {
 		return ErrBusy
 	}
 	// The head goes last, so that a Delete which is cut off can be repeated.
-	if len(r.manifest.Parts) > 0 {
-		if err := r.write(ctx, nil, func(m *manifest) { m.Parts, m.Lease = nil, nil }); err != nil {
-			return err
-		}
+	// Emptying it first makes every chunk old, even one never committed.
+	if err := r.write(ctx, nil, func(m *manifest) { m.Parts, m.Lease = nil, nil }); err != nil {
+		return err
 	}
 	if err := r.store.sweep(ctx, r.manifest); err != nil {
 		return err
@@ -134,7 +132,7 @@ func (r *Record) reset() {
 		Labels:      map[string]string{LabelRecord: r.key.ID()},
 		Annotations: map[string]string{annotationKey: r.key.String()},
 	}}
-	r.manifest = manifest{Key: r.key, Generation: time.Now().UnixMicro()}
+	r.manifest = manifest{Key: r.key}
 }
 
 func (r *Record) reload(ctx context.Context) error {
@@ -151,61 +149,94 @@ func (r *Record) reload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if m.Key != r.key { // Its sweeps would take another record's chunks.
+		return errors.Wrapf(ErrDamaged, "Secret %s holds the manifest of another record", head.Name)
+	}
+	metav1.SetMetaDataLabel(&head.ObjectMeta, LabelRecord, r.key.ID())
 	r.head, r.manifest = head, m
 	return nil
 }
 
 // write stores a new version on top of the loaded one. r.mu must be held.
 func (r *Record) write(ctx context.Context, parts Parts, edit func(*manifest)) error {
+	described, inline := map[string]part{}, map[string][]byte{}
+	for name, p := range r.manifest.Parts {
+		described[name], inline[name] = p, r.head.Data[inlineKey(name)]
+	}
+	var written []string
+	chunksChanged := false
+	for name, data := range parts {
+		old, had := described[name]
+		p := part{Size: int64(len(data)), SHA256: checksum(data)}
+		if had && data != nil && old.SHA256 == p.SHA256 {
+			continue
+		}
+		delete(described, name)
+		if data != nil {
+			var err error
+			if p.Chunks, inline[name], err = r.place(ctx, compress(data)); err != nil {
+				r.store.discard(ctx, r.key, append(written, p.Chunks...))
+				return errors.Wrapf(err, "cannot store %s", name)
+			}
+			described[name], written = p, append(written, p.Chunks...)
+		}
+		chunksChanged = chunksChanged || len(old.Chunks)+len(p.Chunks) > 0
+	}
+
 	next := r.manifest
+	next.Parts = described
+	edit(&next)
+	err := r.switchTo(ctx, next, inline)
+	if errors.Is(err, ErrConflict) {
+		r.store.discard(ctx, r.key, written)
+	}
+	if err == nil && chunksChanged {
+		_ = r.store.sweep(ctx, r.manifest) // What this misses, the next sweep takes.
+	}
+	return err
+}
+
+// place writes packed data as chunks, or returns it for the head if it is small.
+func (r *Record) place(ctx context.Context, packed []byte) (chunks []string, inline []byte, err error) {
+	if len(packed) <= maxInlineSize {
+		return nil, packed, nil
+	}
+	// Chunks are only written under a head. It leads to them if this write is
+	// cut off, and its version stops the write if they are swept meanwhile.
+	if r.head.ResourceVersion == "" {
+		if err := r.switchTo(ctx, r.manifest, nil); err != nil {
+			return nil, nil, err
+		}
+	}
+	chunks, err = r.store.writeChunks(ctx, r.manifest, packed)
+	return chunks, nil, err
+}
+
+// switchTo writes the head. inline has the data of the parts without chunks.
+func (r *Record) switchTo(ctx context.Context, next manifest, inline map[string][]byte) error {
 	next.Format = Format
-	next.Generation++
-	next.Parts = map[string]part{}
-	maps.Copy(next.Parts, r.manifest.Parts)
+	if next.Generation++; r.head.ResourceVersion == "" {
+		next.Generation = time.Now().UnixMicro()
+	}
 	if r.claim.UID != "" {
 		next.Owner = r.claim
 	}
-	edit(&next)
-
+	encoded, err := json.Marshal(next)
+	if err != nil {
+		return errors.Wrap(err, "cannot encode the record")
+	}
 	head := r.head.DeepCopy()
 	head.ManagedFields = nil
-	head.Data = map[string][]byte{}
+	head.Data = map[string][]byte{manifestKey: encoded}
 	for name := range next.Parts {
-		if inline, ok := r.head.Data[inlineKey(name)]; ok {
-			head.Data[inlineKey(name)] = inline
+		if inline[name] != nil {
+			head.Data[inlineKey(name)] = inline[name]
 		}
-	}
-	chunksChanged := false
-	for name, data := range parts {
-		old, had := next.Parts[name]
-		if had && data != nil && old.SHA256 == checksum(data) {
-			continue
-		}
-		delete(next.Parts, name)
-		delete(head.Data, inlineKey(name))
-		if data != nil {
-			p, inline, err := r.store.writePart(ctx, r.manifest, data)
-			if err != nil {
-				return errors.Wrapf(err, "cannot store %s", name)
-			}
-			if next.Parts[name] = p; inline != nil {
-				head.Data[inlineKey(name)] = inline
-			}
-		}
-		chunksChanged = chunksChanged || len(old.Chunks)+len(next.Parts[name].Chunks) > 0
-	}
-
-	var err error
-	if head.Data[manifestKey], err = json.Marshal(next); err != nil {
-		return errors.Wrap(err, "cannot encode the record")
 	}
 	if err := r.store.putHead(ctx, head); err != nil {
 		return err
 	}
 	r.head, r.manifest = head, next
-	if chunksChanged {
-		_ = r.store.sweep(ctx, next) // What this misses, the next sweep takes.
-	}
 	return nil
 }
 
