@@ -210,7 +210,7 @@ func (p *Pool) before(a, b Operation) bool {
 }
 
 func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
-	result := p.survive(ctx, op)
+	result := p.survive(op.Key, func() error { return op.Run(ctx) })
 
 	p.mu.Lock()
 	e.interrupt(nil)
@@ -223,7 +223,7 @@ func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
 	reportCtx, done := lingering(p.ctx)
 	p.mu.Unlock()
 
-	op.Done(reportCtx, result)
+	_ = p.survive(op.Key, func() error { op.Done(reportCtx, result); return nil })
 	done()
 
 	p.mu.Lock()
@@ -234,14 +234,14 @@ func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
 }
 
 // survive keeps one operation's panic from killing every other's engine.
-func (p *Pool) survive(ctx context.Context, op Operation) (err error) {
+func (p *Pool) survive(key Key, work func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = errors.New("the operation crashed: see the provider's log")
-			p.log.Error(err, "Panic", "kind", op.Key.Kind, "object", op.Key.NamespacedName, "panic", r, "stack", string(debug.Stack()))
+			p.log.Error(err, "Panic", "kind", key.Kind, "object", key.NamespacedName, "panic", r, "stack", string(debug.Stack()))
 		}
 	}()
-	return op.Run(ctx)
+	return work()
 }
 
 // lingering returns a context that ends a little after parent, so that

@@ -19,7 +19,7 @@ func Decode[T any](data []byte) (T, error) {
 	var v T
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	if decoder.Decode(&v) != nil || decoder.More() {
+	if !json.Valid(data) || decoder.Decode(&v) != nil {
 		// The decoder's error may quote a secret.
 		return v, errors.New("it is not valid JSON of the expected type")
 	}

@@ -31,6 +31,9 @@ func Conform(schema *tfjson.SchemaBlock, values Values) error {
 			continue
 		}
 		objects := Objects(mode, values[name])
+		if byKey, isMap := values[name].(Values); mode == tfjson.SchemaNestingModeMap && (!isMap || len(byKey) != len(objects)) {
+			return errors.Errorf("%s takes an object that has an object under each key", name)
+		}
 		if list, isList := values[name].([]any); len(objects) != len(list) && isList || !isList && !isObject(values[name]) {
 			return errors.Errorf("%s takes an object, or a list of objects", name)
 		}

@@ -1,0 +1,217 @@
+package async
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/google/go-cmp/cmp"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// A bench is a started Pool whose operations run until they are told to end.
+// They are named namespace/name, with an optional #suffix.
+type bench struct {
+	*Pool
+	t        *testing.T
+	shutdown context.CancelFunc
+	ends     map[string]chan error
+
+	mu     sync.Mutex
+	events []string
+}
+
+func withPool(t *testing.T, slots int, test func(*testing.T, *bench)) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, shutdown := context.WithCancel(t.Context())
+		defer shutdown()
+		b := &bench{Pool: NewPool(slots, logr.Discard()), t: t, shutdown: shutdown, ends: map[string]chan error{}}
+		go func() { b.note("stopped", b.Start(ctx)) }()
+		synctest.Wait()
+		test(t, b)
+	})
+}
+
+func keyOf(name string) Key {
+	name, _, _ = strings.Cut(name, "#")
+	namespace, name, _ := strings.Cut(name, "/")
+	return Key{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}
+}
+
+func (b *bench) note(event string, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err != nil {
+		event += ": " + err.Error()
+	}
+	b.events = append(b.events, event)
+}
+
+func (b *bench) submit(name string, edits ...func(*Operation)) bool {
+	end := make(chan error)
+	b.ends[name] = end
+	op := Operation{
+		Key: keyOf(name),
+		Run: func(ctx context.Context) error {
+			b.note(name, nil)
+			select {
+			case err := <-end:
+				return err
+			case <-ctx.Done():
+				b.note(name+" interrupted", context.Cause(ctx))
+				return nil
+			}
+		},
+		Done: func(context.Context, error) {},
+	}
+	for _, edit := range edits {
+		edit(&op)
+	}
+	defer synctest.Wait()
+	return b.Submit(op)
+}
+
+func (b *bench) end(names ...string) {
+	for _, name := range names {
+		b.ends[name] <- nil
+		synctest.Wait()
+	}
+}
+
+// expect checks what has happened since it was last called.
+func (b *bench) expect(events ...string) {
+	b.t.Helper()
+	synctest.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	equal(b.t, "events", b.events, events)
+	b.events = nil
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestPoolIsBounded(t *testing.T) {
+	withPool(t, 2, func(t *testing.T, b *bench) {
+		for _, name := range []string{"a/1", "a/2", "a/3", "a/4", "a/5"} {
+			b.submit(name)
+		}
+		b.expect("a/1", "a/2")
+		queued, running := b.Load()
+		equal(t, "load", []int{queued, running}, []int{3, 2})
+		b.Withdraw(keyOf("a/3"))
+		equal(t, "statuses", []Status{b.Status(keyOf("a/1")), b.Status(keyOf("a/3")), b.Status(keyOf("a/4"))}, []Status{Running, Idle, Queued})
+		b.end("a/2")
+		b.expect("a/4")
+		b.end("a/1", "a/4", "a/5")
+		equal(t, "what is remembered", len(b.entries)+len(b.running)+len(b.turns), 0)
+	})
+}
+
+func TestOneOperationForEachObject(t *testing.T) {
+	withPool(t, 2, func(t *testing.T, b *bench) {
+		b.submit("a/1")
+		equal(t, "accepted while running", b.submit("a/1#again"), false)
+		for _, name := range []string{"a/2", "a/3#old", "a/4", "a/3#new"} {
+			equal(t, name+" accepted", b.submit(name), true)
+		}
+		b.end("a/1", "a/2", "a/3#new")
+		b.expect("a/1", "a/2", "a/3#new", "a/4")
+	})
+}
+
+func TestNamespacesTakeTurns(t *testing.T) {
+	withPool(t, 1, func(_ *testing.T, b *bench) {
+		for _, name := range []string{"a/1", "a/2", "a/3", "b/1", "b/2", "c/1"} {
+			b.submit(name)
+		}
+		b.end("a/1", "b/1", "c/1", "a/2", "b/2")
+		b.expect("a/1", "b/1", "c/1", "a/2", "b/2", "a/3")
+	})
+	withPool(t, 2, func(_ *testing.T, b *bench) {
+		for _, name := range []string{"slow/1", "quick/1", "slow/2", "quick/2"} {
+			b.submit(name)
+		}
+		b.end("quick/1")
+		b.expect("slow/1", "quick/1", "quick/2")
+	})
+}
+
+func TestRoutineGivesWay(t *testing.T) {
+	withPool(t, 1, func(_ *testing.T, b *bench) {
+		b.submit("a/1")
+		b.submit("b/check", func(op *Operation) { op.Routine = true })
+		b.submit("a/2")
+		b.end("a/1", "a/2")
+		b.expect("a/1", "a/2", "b/check")
+	})
+}
+
+func TestInterrupt(t *testing.T) {
+	withPool(t, 2, func(_ *testing.T, b *bench) {
+		b.submit("a/1")
+		b.submit("a/2")
+		b.Interrupt(keyOf("a/absent"), errors.New("nobody"))
+		b.Interrupt(keyOf("a/1"), errors.New("cancelled"))
+		b.expect("a/1", "a/2", "a/1 interrupted: cancelled")
+	})
+}
+
+func TestShutdownWaitsForResults(t *testing.T) {
+	withPool(t, 1, func(_ *testing.T, b *bench) {
+		b.submit("a/1", func(op *Operation) {
+			op.Done = func(ctx context.Context, _ error) {
+				b.note("reporting", ctx.Err())
+				<-ctx.Done() // The API server never answers.
+			}
+		})
+		b.submit("a/2")
+		b.shutdown()
+		b.expect("a/1", "a/1 interrupted: "+ErrShutdown.Error(), "reporting")
+		time.Sleep(time.Minute)
+		b.expect("stopped")
+	})
+}
+
+func TestPanicsAreContained(t *testing.T) {
+	withPool(t, 1, func(_ *testing.T, b *bench) {
+		b.submit("a/1", func(op *Operation) {
+			op.Run = func(context.Context) error { panic("a secret") }
+			op.Done = func(_ context.Context, err error) {
+				b.note("result", err)
+				panic("again")
+			}
+		})
+		b.submit("a/1#next")
+		b.expect("result: the operation crashed: see the provider's log", "a/1#next")
+	})
+}
+
+func TestResultsArriveInOrderAndHoldNoSlot(t *testing.T) {
+	withPool(t, 1, func(t *testing.T, b *bench) {
+		reported := make(chan struct{})
+		b.submit("a/1", func(op *Operation) { op.Done = func(context.Context, error) { <-reported } })
+		b.end("a/1")
+		equal(t, "accepted while reporting", b.submit("a/1#next"), true)
+		b.submit("a/2")
+		b.end("a/2")
+		b.expect("a/1", "a/2")
+		close(reported)
+		b.expect("a/1#next")
+	})
+}
+
+func TestBackoff(t *testing.T) {
+	for failures, want := range map[int]time.Duration{0: time.Second, 1: time.Second, 3: 4 * time.Second, 7: time.Minute, 1 << 30: time.Minute} {
+		equal(t, "pause", Backoff(failures, time.Second, time.Minute), want)
+	}
+}

@@ -1,0 +1,147 @@
+package attrs
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+const schemaJSON = `{
+  "attributes": {
+    "id":     {"type": "string", "optional": true, "computed": true},
+    "name":   {"type": "string", "required": true},
+    "size":   {"type": "number", "optional": true},
+    "arn":    {"type": "string", "computed": true},
+    "old":    {"type": "string", "optional": true, "deprecated": true},
+    "tags":   {"type": ["map", "string"], "optional": true},
+    "zones":  {"type": ["list", "string"], "optional": true, "computed": true},
+    "shape":  {"type": ["object", {"value": "string"}], "optional": true},
+    "any":    {"type": "dynamic", "optional": true},
+    "token":  {"type": "string", "optional": true, "sensitive": true},
+    "once":   {"type": "string", "optional": true, "write_only": true},
+    "pin":    {"type": "number", "optional": true, "sensitive": true},
+    "keys":   {"type": ["list", "string"], "optional": true, "sensitive": true},
+    "users":  {"optional": true, "nested_type": {"nesting_mode": "map", "attributes": {
+      "role":  {"type": "string", "optional": true},
+      "token": {"type": "string", "optional": true, "sensitive": true}}}}
+  },
+  "block_types": {
+    "rule": {"nesting_mode": "list", "block": {"attributes": {
+      "port":  {"type": "number", "optional": true},
+      "arn":   {"type": "string", "computed": true},
+      "token": {"type": "string", "optional": true, "sensitive": true}}}}
+  }
+}`
+
+func schema(t *testing.T) *tfjson.SchemaBlock {
+	t.Helper()
+	block := &tfjson.SchemaBlock{}
+	if err := json.Unmarshal([]byte(schemaJSON), block); err != nil {
+		t.Fatal(err)
+	}
+	return block
+}
+
+func values(t *testing.T, text string) Values {
+	t.Helper()
+	v, err := Decode[Values]([]byte(text))
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return v
+}
+
+func wantJSON(t *testing.T, why string, got Values, want string) {
+	t.Helper()
+	if data, err := json.Marshal(got); err != nil || string(data) != string(Canonical([]byte(want))) {
+		t.Errorf("%s: got %s, %v; want %s", why, data, err, want)
+	}
+}
+
+func TestDecodeAndCanonical(t *testing.T) {
+	for _, text := range []string{``, `hunter2`, `{} {}`, `{}]`, `{}}`, `[]`} {
+		if _, err := Decode[Values]([]byte(text)); err == nil || strings.Contains(err.Error(), "'") {
+			t.Errorf("%q gave %v, want an error that quotes nothing", text, err)
+		}
+	}
+	if got := string(Canonical([]byte(`{ "b": 9007199254740993, "a": "\u0061" }`))); got != `{"a":"a","b":9007199254740993}` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestWithInitial(t *testing.T) {
+	for _, c := range []struct{ why, config, initial, current, want string }{
+		{"a create takes both", `{"a":1}`, `{"a":2,"b":3}`, `null`, `{"a":1,"b":3}`},
+		{"later the resource decides", `{"a":1}`, `{"a":2,"b":3}`, `{"a":7,"b":8,"c":9}`, `{"a":1,"b":8}`},
+		{"what was removed stays so", `{}`, `{"b":3}`, `{"b":null}`, `{}`},
+		{"false is a value", `{"a":false}`, `{"a":true}`, `null`, `{"a":false}`},
+		{"maps merge by key", `{"m":{"a":1}}`, `{"m":{"b":2}}`, `{"m":{"a":7,"b":8,"c":9}}`, `{"m":{"a":1,"b":8}}`},
+		{"a plain list is one value", `{"l":[1]}`, `{"l":[2,3],"k":[4]}`, `{"l":[7],"k":[8,9]}`, `{"l":[1],"k":[8,9]}`},
+		{"blocks merge by position", `{"r":[{"a":1},{"a":2}]}`, `{"r":[{"b":3}]}`, `{"r":[{"b":8},{"b":9}]}`, `{"r":[{"a":1,"b":8},{"a":2}]}`},
+		{"blocks that only initial has", `{}`, `{"r":[{"b":3},{"b":4}]}`, `null`, `{"r":[{"b":3},{"b":4}]}`},
+	} {
+		config := values(t, c.config)
+		wantJSON(t, c.why, WithInitial(config, values(t, c.initial), values(t, c.current)), c.want)
+		wantJSON(t, c.why+", and the input is left alone", config, c.config)
+	}
+}
+
+func TestTransformations(t *testing.T) {
+	s := schema(t)
+	const secrets = `{"name":"n","token":"a","once":"b","pin":12,"keys":["c"],"users":{"u":{"role":"r","token":"d"}},"rule":[{"port":1,"token":"e"}]}`
+	unset := func(s *tfjson.SchemaBlock, v Values) Values { return Unset(s, v, []string{"name"}) }
+	for _, c := range []struct {
+		why      string
+		change   func(*tfjson.SchemaBlock, Values) Values
+		in, want string
+	}{
+		{"secrets go at every depth", Public, secrets, `{"name":"n","users":{"u":{"role":"r"}},"rule":[{"port":1}]}`},
+		{"only other types become text", SecretsAsText, `{"token":"a","keys":["c"],"pin":12,"size":1}`, `{"token":"a","keys":["c"],"pin":"12","size":1}`},
+		{"no secret or taken name is copied", unset, secrets, `{"users":{"u":{"role":"r"}},"rule":[{"port":1}]}`},
+		{"nor what a user cannot set", unset, `{"id":"i","arn":"a","old":"o","rule":[{"port":1,"arn":"a"}]}`, `{"rule":[{"port":1}]}`},
+		{"zero is copied, and nothing empty", unset, `{"size":0,"tags":{},"zones":[],"any":null}`, `{"size":0}`},
+		{
+			"only empty optional collections are kept",
+			func(s *tfjson.SchemaBlock, v Values) Values { return KeepEmpty(s, Values{}, v) },
+			`{"tags":{},"zones":[],"keys":["k"],"token":"","shape":null}`, `{"tags":{}}`,
+		},
+		{
+			"only dynamic values are unwrapped",
+			func(s *tfjson.SchemaBlock, v Values) Values { v = Clone(v); Untype(s, v); return v },
+			`{"any":{"type":"string","value":"a"},"shape":{"value":"b"}}`, `{"any":"a","shape":{"value":"b"}}`,
+		},
+	} {
+		in := values(t, c.in)
+		wantJSON(t, c.why, c.change(s, in), c.want)
+		wantJSON(t, c.why+", and the input is left alone", in, c.in)
+	}
+	if got := slices.Sorted(slices.Values(Secrets(s, values(t, secrets)))); !slices.Equal(got, []string{"12", "a", "b", "c", "d", "e"}) {
+		t.Errorf("the secrets are %q", got)
+	}
+}
+
+func TestConform(t *testing.T) {
+	v := values(t, `{"name":"[1]","any":"{}","zones":"[\"a\"]","rule":"{\"port\":1}","users":{"u":{"role":"r"}},"tags":null}`)
+	if err := Conform(schema(t), v); err != nil {
+		t.Fatal(err)
+	}
+	wantJSON(t, "only collections are decoded", v, `{"name":"[1]","any":"{}","zones":["a"],"rule":{"port":1},"users":{"u":{"role":"r"}},"tags":null}`)
+
+	for in, want := range map[string]string{
+		`{"shade":"hunter2"}`:                `"shade" is not one of its settings, which are: any, arn`,
+		`{"zones":"hunter2"}`:                "zones takes a collection",
+		`{"rule":["hunter2"]}`:               "rule takes an object",
+		`{"rule":7}`:                         "rule takes an object",
+		`{"users":{"u":"hunter2"}}`:          "users takes an object",
+		`{"users":[{"role":"hunter2"}]}`:     "users takes an object",
+		`{"rule":[{"prot":"hunter2"}]}`:      `in rule: "prot"`,
+		`{"users":{"u":{"rloe":"hunter2"}}}`: `in users: "rloe"`,
+	} {
+		if err := Conform(schema(t), values(t, in)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gave %v, want %q and no value", in, err, want)
+		}
+	}
+}
