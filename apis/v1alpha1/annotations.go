@@ -14,3 +14,39 @@ const (
 	// the spec. It does so only once, so that drift never reaches the spec.
 	AnnotationLateInitialized = Group + "/late-initialized"
 )
+
+// Annotations on a Workspace.
+const (
+	// AnnotationRunNew starts one run. "true" is reset to "false" once taken;
+	// any other value is a token, which is left alone and used once.
+	AnnotationRunNew = Group + "/run-new"
+
+	// AnnotationRunType is plan (the default), apply or refresh.
+	AnnotationRunType = Group + "/run-type"
+
+	// AnnotationRunVersion is the engine version of a plan-only run.
+	AnnotationRunVersion = Group + "/run-terraform-version"
+
+	// AnnotationRunReplace and AnnotationRunTarget hold resource addresses,
+	// apart by commas or white space.
+	AnnotationRunReplace = Group + "/run-replace"
+	AnnotationRunTarget  = Group + "/run-target"
+
+	// AnnotationRunTaken is set by the provider as it resets run-new, so that it
+	// can tell a new "true" from one whose reset was lost.
+	AnnotationRunTaken = Group + "/run-taken"
+
+	// AnnotationApprove and AnnotationDiscard hold a plan ID.
+	AnnotationApprove = Group + "/approve"
+	AnnotationDiscard = Group + "/discard"
+
+	// AnnotationCancel holds a run ID.
+	AnnotationCancel = Group + "/cancel"
+
+	// AnnotationForceUnlock holds a lock ID.
+	AnnotationForceUnlock = Group + "/force-unlock"
+
+	// OperatorGroup is the prefix under which run-new, run-type and
+	// run-terraform-version are also read, as HashiCorp's operator spells them.
+	OperatorGroup = "workspace.app.terraform.io"
+)

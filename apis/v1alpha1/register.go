@@ -17,6 +17,7 @@ const Group = "terraplane.crossplane.io"
 
 // Kinds of this package.
 const (
+	WorkspaceKind               = "Workspace"
 	ProviderConfigKind          = "ProviderConfig"
 	ClusterProviderConfigKind   = "ClusterProviderConfig"
 	ProviderConfigUsageKind     = "ProviderConfigUsage"
@@ -29,6 +30,7 @@ var GroupVersion = schema.GroupVersion{Group: Group, Version: "v1alpha1"}
 // AddToScheme registers this package's kinds.
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
+		&Workspace{}, &WorkspaceList{},
 		&ProviderConfig{}, &ProviderConfigList{},
 		&ClusterProviderConfig{}, &ClusterProviderConfigList{},
 		&ProviderConfigUsage{}, &ProviderConfigUsageList{},

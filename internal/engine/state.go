@@ -112,13 +112,29 @@ func indexSuffix(key json.RawMessage) string {
 
 // RefreshedState returns the state as the plan in PlanFile found the world. A
 // plan file is a zip archive that holds it as an ordinary state file.
-func (s *Session) RefreshedState() (*State, error) {
+func (s *Session) RefreshedState() (*State, error) { return s.stateInPlan("tfstate") }
+
+// PriorState returns the state that the plan in PlanFile read from the backend.
+func (s *Session) PriorState() (*State, error) {
+	refreshed, err := s.RefreshedState()
+	if err != nil {
+		return nil, err
+	}
+	prior, err := s.stateInPlan("tfstate-prev")
+	if err != nil {
+		return nil, err
+	}
+	prior.Lineage, prior.Serial = refreshed.Lineage, refreshed.Serial // Only that entry has them.
+	return prior, nil
+}
+
+func (s *Session) stateInPlan(name string) (*State, error) {
 	archive, err := zip.OpenReader(s.Path(PlanFile))
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot open the plan")
 	}
 	defer func() { _ = archive.Close() }()
-	entry, err := archive.Open("tfstate")
+	entry, err := archive.Open(name)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot find the state in the plan")
 	}

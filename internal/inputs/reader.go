@@ -28,6 +28,7 @@ type Resolver struct {
 // A Reader reads the inputs of one resource, for one reconcile.
 type Reader struct {
 	*reading
+	secrets *[]string
 
 	// namespace is the default, and the only one allowed unless anywhere is set.
 	namespace string
@@ -38,18 +39,23 @@ type reading struct {
 	resolver *Resolver
 	owner    async.Key
 	objects  map[async.Key]map[string][]byte
-	secrets  []string
 }
 
 // For returns a Reader of the owner's namespace. From now on the owner is woken
 // by changes to what this Reader reads, and no longer by what earlier ones did.
 func (r *Resolver) For(owner async.Key) Reader {
 	r.Watcher.Forget(owner)
-	return Reader{namespace: owner.Namespace, reading: &reading{resolver: r, owner: owner, objects: map[async.Key]map[string][]byte{}}}
+	return Reader{namespace: owner.Namespace, secrets: new([]string), reading: &reading{resolver: r, owner: owner, objects: map[async.Key]map[string][]byte{}}}
 }
 
 // Secrets returns every value that has been taken from a Secret.
-func (r Reader) Secrets() []string { return r.secrets }
+func (r Reader) Secrets() []string { return *r.secrets }
+
+// Afresh returns a Reader like r that has taken nothing from Secrets yet.
+func (r Reader) Afresh() Reader {
+	r.secrets = new([]string)
+	return r
+}
 
 // Watch wakes the owner when Watcher.Changed is called for an object. Call it
 // before reading the object, or a change in between is missed.
@@ -110,7 +116,7 @@ func (r Reader) Object(ctx context.Context, source v1alpha1.ObjectSource) (map[s
 	case source.SecretRef != nil:
 		data, _, err := r.load(ctx, kindSecret, *source.SecretRef)
 		for _, value := range data {
-			r.secrets = append(r.secrets, string(value))
+			*r.secrets = append(*r.secrets, string(value))
 		}
 		return data, err
 	}
@@ -135,7 +141,7 @@ func (r Reader) Key(ctx context.Context, source v1alpha1.KeySource) (value []byt
 		return nil, false, errors.Errorf("%s %s has no key %q: add it, or correct the reference", kind, key.NamespacedName, ref.Key)
 	}
 	if found && kind == kindSecret {
-		r.secrets = append(r.secrets, string(value))
+		*r.secrets = append(*r.secrets, string(value))
 	}
 	return value, found, nil
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
 	"github.com/pkg/errors"
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/terraplane/provider-terraplane/internal/run"
 )
 
 const namespace = "terraplane"
@@ -21,6 +23,9 @@ type Metrics struct {
 	operations *prometheus.CounterVec
 	duration   *prometheus.HistogramVec
 	report     prometheus.Histogram
+	runs       *prometheus.CounterVec
+	runTime    *prometheus.HistogramVec
+	changes    *prometheus.CounterVec
 }
 
 // New registers the instruments. load returns how busy the pool is.
@@ -39,6 +44,16 @@ func New(registry prometheus.Registerer, load func() (queued, running int)) (*Me
 			Namespace: namespace, Name: "operation_report_seconds", Help: "Time from an operation's end to its result in status.",
 			Buckets: prometheus.ExponentialBucketsRange(0.001, 10, 17),
 		}),
+		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Namespace: namespace, Name: "runs_total", Help: "Workspace runs that have ended.",
+		}, []string{"type", "trigger", "phase"}),
+		runTime: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Namespace: namespace, Name: "run_duration_seconds", Help: "Time from the start of a run's plan to its end, approval included.",
+			Buckets: prometheus.ExponentialBuckets(1, 3, 11),
+		}, []string{"type"}),
+		changes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Namespace: namespace, Name: "run_resource_changes_total", Help: "Resources changed by runs that succeeded.",
+		}, []string{"change"}),
 	}
 	queued := prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Namespace: namespace, Name: "operations_queued", Help: "Operations that wait for a slot.",
@@ -47,7 +62,7 @@ func New(registry prometheus.Registerer, load func() (queued, running int)) (*Me
 		Namespace: namespace, Name: "operations_running", Help: "Operations that hold a slot.",
 	}, func() float64 { _, n := load(); return float64(n) })
 
-	for _, c := range []prometheus.Collector{m.Managed, m.State, m.operations, m.duration, m.report, queued, running} {
+	for _, c := range []prometheus.Collector{m.Managed, m.State, m.operations, m.duration, m.report, m.runs, m.runTime, m.changes, queued, running} {
 		if err := registry.Register(c); err != nil {
 			return nil, errors.Wrap(err, "cannot register metrics")
 		}
@@ -67,3 +82,16 @@ func (m *Metrics) Operation(kind, operation string, started time.Time, err error
 
 // Reported records how long a result took to reach status.
 func (m *Metrics) Reported(delay time.Duration) { m.report.Observe(delay.Seconds()) }
+
+// Run records a run that has ended.
+func (m *Metrics) Run(r run.Run) {
+	m.runs.WithLabelValues(string(r.Type), string(r.Trigger), string(r.Phase)).Inc()
+	if !r.Started.IsZero() {
+		m.runTime.WithLabelValues(string(r.Type)).Observe(r.Finished.Sub(r.Started).Seconds())
+	}
+	if r.Phase == run.Succeeded && r.Type != run.Plan && r.Changes != nil {
+		m.changes.WithLabelValues("add").Add(float64(r.Changes.Add))
+		m.changes.WithLabelValues("change").Add(float64(r.Changes.Change))
+		m.changes.WithLabelValues("destroy").Add(float64(r.Changes.Destroy))
+	}
+}

@@ -27,8 +27,10 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/kinds"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/controller/providerconfig"
+	"github.com/terraplane/provider-terraplane/internal/controller/workspace"
 	"github.com/terraplane/provider-terraplane/internal/driver/cli"
 	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor/local"
 	"github.com/terraplane/provider-terraplane/internal/inputs"
 	"github.com/terraplane/provider-terraplane/internal/metrics"
 	"github.com/terraplane/provider-terraplane/internal/store"
@@ -87,6 +89,9 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return err
 	}
 	if err := providerconfig.Setup(mgr, rt); err != nil {
+		return err
+	}
+	if err := workspace.Setup(mgr, rt, local.New(host)); err != nil {
 		return err
 	}
 	driver := cli.New(host)

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -61,6 +62,9 @@ type Controller struct {
 	*Runtime
 	Events event.Recorder
 
+	// Cached reads other objects of Terraplane's kinds.
+	Cached client.Client
+
 	kind      string
 	callbacks *async.APICallbacks
 }
@@ -89,7 +93,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 	groupKind := kind.GVK.GroupKind().String()
 	name := "managed/" + strings.ToLower(groupKind)
 	log := rt.Log.WithValues("controller", name)
-	c := &Controller{Runtime: rt, kind: groupKind, Events: Recorder(mgr, name)}
+	c := &Controller{Runtime: rt, kind: groupKind, Events: Recorder(mgr, name), Cached: mgr.GetClient()}
 	c.callbacks = &async.APICallbacks{
 		Client:  rt.Live,
 		New:     func() resource.Managed { return kind.New() },
@@ -97,7 +101,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 		Log:     log,
 		Observe: rt.Metrics.Reported,
 	}
-	h := &hooks[T]{Controller: c, handler: newHandler(c), cached: mgr.GetClient()}
+	h := &hooks[T]{Controller: c, handler: newHandler(c)}
 	objects := &objectClient{Client: mgr.GetClient(), live: rt.Live, gvk: kind.GVK, gone: h.forget}
 
 	r := managed.NewReconciler(WithClient(mgr, objects), resource.ManagedKind(kind.GVK),
@@ -122,6 +126,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 	err := builder.ControllerManagedBy(mgr).
 		Named(name).
 		For(kind.New(), builder.WithPredicates(intentChanged())).
+		Watches(kind.New(), WakeReaders(rt, groupKind)).
 		WatchesRawSource(rt.Queues.source(groupKind)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
@@ -137,6 +142,14 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 			return result, err
 		}))
 	return errors.Wrapf(err, "cannot set up the controller of %s", groupKind)
+}
+
+// WakeReaders returns an event handler that wakes whatever has read an object.
+func WakeReaders(rt *Runtime, kind string) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
+		rt.Inputs.Watcher.Changed(async.Key{Kind: kind, NamespacedName: client.ObjectKeyFromObject(obj)})
+		return nil
+	})
 }
 
 // Recorder returns a recorder of core Events. Crossplane does not let a

@@ -3,12 +3,14 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,7 +24,6 @@ import (
 type hooks[T resource.ModernManaged] struct {
 	*Controller
 	handler Handler[T]
-	cached  client.Client
 }
 
 // Initialize adds the finalizer before Observe, which may start a create.
@@ -63,13 +64,13 @@ func (h *hooks[T]) ResolveReferences(ctx context.Context, obj resource.Managed) 
 		return nil
 	}
 	var unresolved error
-	err := h.Edit(ctx, obj, func() { unresolved = referrer.ResolveReferences(ctx, h.cached) })
+	err := h.Edit(ctx, obj, func() { unresolved = referrer.ResolveReferences(ctx, h.Cached) })
 	return errors.Wrap(cmp.Or(err, unresolved), "cannot resolve references")
 }
 
 func (h *hooks[T]) Connect(ctx context.Context, obj T) (managed.TypedExternalClient[T], error) {
 	if !meta.WasDeleted(obj) && obj.GetProviderConfigReference() != nil {
-		tracker := resource.NewProviderConfigUsageTracker(h.cached, &v1alpha1.ProviderConfigUsage{})
+		tracker := resource.NewProviderConfigUsageTracker(h.Cached, &v1alpha1.ProviderConfigUsage{})
 		if err := tracker.Track(ctx, obj); client.IgnoreAlreadyExists(err) != nil {
 			return nil, errors.Wrap(err, "cannot record the use of the ProviderConfig")
 		}
@@ -96,7 +97,31 @@ func (h *hooks[T]) observe(ctx context.Context, obj T) (managed.ExternalObservat
 			return managed.ExternalObservation{ResourceExists: true}, nil
 		}
 	}
-	return h.handler.Observe(ctx, obj)
+	observation, err := h.handler.Observe(ctx, obj)
+	if err == nil && observation.ConnectionDetails != nil {
+		err = h.dropStaleDetails(ctx, obj, observation.ConnectionDetails)
+	}
+	return observation, err
+}
+
+// dropStaleDetails removes the keys of a connection Secret that its resource no
+// longer has. The reconciler only ever adds to it.
+func (h *hooks[T]) dropStaleDetails(ctx context.Context, obj T, details managed.ConnectionDetails) error {
+	ref := obj.GetWriteConnectionSecretToReference()
+	if ref == nil {
+		return nil
+	}
+	secret := &corev1.Secret{}
+	err := h.Live.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: ref.Name}, secret)
+	if err == nil && metav1.IsControlledBy(secret, obj) {
+		keys := len(secret.Data)
+		maps.DeleteFunc(secret.Data, func(key string, _ []byte) bool { _, kept := details[key]; return !kept })
+		if len(secret.Data) < keys {
+			maps.Copy(secret.Data, details)
+			err = h.Live.Update(ctx, secret)
+		}
+	}
+	return errors.Wrap(client.IgnoreNotFound(err), "cannot update the connection Secret")
 }
 
 func (h *hooks[T]) forget(name types.NamespacedName) {

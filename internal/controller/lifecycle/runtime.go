@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -64,3 +66,7 @@ func (q *Queues) source(kind string) source.Source {
 		return nil
 	})
 }
+
+// ErrRetry ends a reconcile that lost a race. The managed reconciler knows it
+// as a conflict, and requeues without a word in the object's conditions.
+var ErrRetry error = kerrors.NewConflict(schema.GroupResource{}, "", store.ErrConflict)

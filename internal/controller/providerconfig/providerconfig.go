@@ -24,7 +24,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
-	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 )
 
@@ -54,10 +53,6 @@ func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config clien
 		providerconfig.WithLogger(logging.NewLogrLogger(rt.Log.WithValues("controller", name))),
 		providerconfig.WithRecorder(lifecycle.Recorder(mgr, name)))
 
-	wakeUsers := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
-		rt.Inputs.Watcher.Changed(async.Key{Kind: kind, NamespacedName: client.ObjectKeyFromObject(obj)})
-		return nil
-	})
 	recount := func(obj client.Object, q queue) {
 		usage, ok := obj.(*v1alpha1.ProviderConfigUsage)
 		if !ok || usage.ProviderConfigReference.Kind != kind {
@@ -77,7 +72,7 @@ func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config clien
 	err := builder.ControllerManagedBy(mgr).
 		Named(name).
 		For(config).
-		Watches(config, wakeUsers, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(config, lifecycle.WakeReaders(rt, kind), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.ProviderConfigUsage{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { recount(e.Object, q) },
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { recount(e.Object, q) },

@@ -1,0 +1,185 @@
+package v1alpha1
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Conditions of a Workspace, beside Ready, Synced and LastAsyncOperation.
+const (
+	// TypeDrifted is True when the real world differs from the module.
+	TypeDrifted xpv2.ConditionType = "Drifted"
+
+	// TypeRunRequest is False while the run-new annotation cannot be followed.
+	TypeRunRequest xpv2.ConditionType = "RunRequest"
+)
+
+// The Secret of a run.
+const (
+	// LabelWorkspaceUID is on the Secret of each of a Workspace's runs.
+	LabelWorkspaceUID = Group + "/workspace-uid"
+
+	RunSecretPlanKey = "plan"
+	RunSecretLogKey  = "log"
+)
+
+// WorkspaceStatus is the observed state of a Workspace.
+type WorkspaceStatus struct {
+	xpv2.ManagedResourceStatus `json:",inline"`
+
+	// AtProvider shows the Workspace's outputs and runs.
+	// +optional
+	AtProvider WorkspaceObservation `json:"atProvider,omitempty"`
+}
+
+// WorkspaceObservation shows a Workspace's outputs and runs.
+type WorkspaceObservation struct {
+	// Outputs are those that are not sensitive, with their types.
+	// +optional
+	Outputs map[string]extv1.JSON `json:"outputs,omitempty"`
+
+	// WithheldOutputs names those that only the connection Secret has, because
+	// they are sensitive, hold a value from a Secret, or are too large.
+	// +optional
+	WithheldOutputs []string `json:"withheldOutputs,omitempty"`
+
+	// SourceRevision is the revision of the source that was last fetched.
+	// +optional
+	SourceRevision string `json:"sourceRevision,omitempty"`
+
+	// Run is the current or last apply, refresh or destroy.
+	// +optional
+	Run *Run `json:"run,omitempty"`
+
+	// Plan is the current or last plan-only run.
+	// +optional
+	Plan *Run `json:"plan,omitempty"`
+
+	// History holds the last ten runs that have ended, newest first.
+	// +optional
+	History []Run `json:"history,omitempty"`
+
+	// LastRequest is the last token that was taken from the run-new annotation.
+	// +optional
+	LastRequest string `json:"lastRequest,omitempty"`
+
+	// LastDriftCheck is when the Workspace was last compared with the world.
+	// +optional
+	LastDriftCheck *metav1.Time `json:"lastDriftCheck,omitempty"`
+
+	// Lock is someone else's lock on the state, which stopped the last run.
+	// +optional
+	Lock *Lock `json:"lock,omitempty"`
+
+	// Record says where in the store the Workspace's state and snapshot are.
+	// +optional
+	Record *Record `json:"record,omitempty"`
+}
+
+// A Run is one plan, and the apply of that plan.
+type Run struct {
+	// ID names the run to the cancel annotation.
+	ID string `json:"id"`
+
+	// Type is plan, apply, refresh or destroy.
+	Type string `json:"type"`
+
+	// Trigger is Change, Request, Drift, Retry, Delete or External.
+	Trigger string `json:"trigger"`
+
+	// Phase is Queued, Planning, AwaitingApproval, Applying, Succeeded, Failed,
+	// Cancelled or Superseded.
+	Phase string `json:"phase"`
+
+	// Message says why the run waits, or why it did not succeed.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// PlanID names the saved plan to the approve and discard annotations.
+	// +optional
+	PlanID string `json:"planID,omitempty"`
+
+	// Changes counts what the plan does. A replacement is an add and a destroy.
+	// +optional
+	Changes *Changes `json:"changes,omitempty"`
+
+	// HasChanges is true if the plan changes anything, if only an output.
+	// +optional
+	HasChanges bool `json:"hasChanges,omitempty"`
+
+	// SourceRevision is the revision that was planned.
+	// +optional
+	SourceRevision string `json:"sourceRevision,omitempty"`
+
+	// EngineVersion is the version that made the plan.
+	// +optional
+	EngineVersion string `json:"engineVersion,omitempty"`
+
+	// Request is the run-new token that asked for the run.
+	// +optional
+	Request string `json:"request,omitempty"`
+
+	// Replace lists the resources that the run was asked to replace.
+	// +optional
+	Replace []string `json:"replace,omitempty"`
+
+	// Targets lists the resources that the run was limited to.
+	// +optional
+	Targets []string `json:"targets,omitempty"`
+
+	// SecretName is the Secret, in the Workspace's namespace, whose keys plan
+	// and log hold the run's plan and log as text.
+	// +optional
+	SecretName string `json:"secretName,omitempty"`
+
+	// CreatedAt is when the run was queued.
+	// +optional
+	CreatedAt *metav1.Time `json:"createdAt,omitempty"`
+
+	// StartedAt is when its plan began.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// FinishedAt is when it ended.
+	// +optional
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+}
+
+// Changes count what a plan does.
+type Changes struct {
+	// Add is the number of resources to create.
+	Add int32 `json:"add"`
+
+	// Change is the number to update in place.
+	Change int32 `json:"change"`
+
+	// Destroy is the number to delete.
+	Destroy int32 `json:"destroy"`
+}
+
+// A Lock is held on a backend's state.
+type Lock struct {
+	// ID names the lock to the force-unlock annotation.
+	ID string `json:"id"`
+
+	// Holder is the user and host that took it.
+	// +optional
+	Holder string `json:"holder,omitempty"`
+
+	// Since is when they took it.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
+}
+
+// A Record is a place in the provider's store.
+type Record struct {
+	// Name is the external name under which the record is kept.
+	Name string `json:"name"`
+
+	// Namespace is the provider's.
+	Namespace string `json:"namespace"`
+
+	// SecretName is the record's head Secret.
+	SecretName string `json:"secretName"`
+}

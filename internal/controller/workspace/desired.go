@@ -1,0 +1,102 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+	"github.com/terraplane/provider-terraplane/internal/run"
+)
+
+const (
+	defaultDriftInterval = 10 * time.Minute
+	defaultBackoffMin    = 10 * time.Second
+	defaultBackoffMax    = 10 * time.Minute
+	defaultTimeout       = time.Hour
+
+	// So that no spec can make the provider spin.
+	shortestInterval = 100 * time.Millisecond
+)
+
+func duration(d v1alpha1.Duration, fallback time.Duration) time.Duration {
+	parsed, err := time.ParseDuration(string(d))
+	if err != nil || parsed == 0 {
+		return fallback
+	}
+	return max(parsed, shortestInterval)
+}
+
+func annotation(ws *v1alpha1.Workspace, name string) string {
+	return strings.TrimSpace(ws.Annotations[name])
+}
+
+// policy returns what a Workspace's object alone asks for.
+func policy(ws *v1alpha1.Workspace) run.Desired {
+	spec, policies := ws.Spec.ForProvider, lifecycle.Policies(ws)
+	drift, retry := *cmp.Or(spec.Drift, &v1alpha1.Drift{}), *cmp.Or(spec.Retry, &v1alpha1.Retry{})
+	backoffMin := duration(retry.BackoffMin, defaultBackoffMin)
+	return run.Desired{
+		Deleting:       meta.WasDeleted(ws),
+		MayCreate:      policies.ShouldCreate(),
+		MayUpdate:      policies.ShouldUpdate(),
+		Approval:       cmp.Or(run.Approval(spec.Approval), run.Auto),
+		ApproveDestroy: run.Approval(spec.DestroyApproval) == run.Manual,
+		Drift:          cmp.Or(run.DriftPolicy(drift.Policy), run.Correct),
+		DriftInterval:  duration(drift.Interval, defaultDriftInterval),
+		Attempts:       int(retry.Attempts),
+		BackoffMin:     backoffMin,
+		BackoffMax:     duration(retry.BackoffMax, max(defaultBackoffMax, backoffMin)),
+		Taken:          annotation(ws, v1alpha1.AnnotationRunTaken),
+		Approve:        annotation(ws, v1alpha1.AnnotationApprove),
+		Discard:        annotation(ws, v1alpha1.AnnotationDiscard),
+		Cancel:         annotation(ws, v1alpha1.AnnotationCancel),
+		Unlock:         annotation(ws, v1alpha1.AnnotationForceUnlock),
+	}
+}
+
+// resolve works out what is desired. Inputs that cannot be had are no error
+// here: a destroy, a recovery and a cancel all go on without them.
+func (p *pass) resolve(ctx context.Context) error {
+	reader := p.Inputs.For(p.key)
+	p.in = p.resolveInputs(ctx, reader, p.ws, p.stored)
+	d := policy(p.ws)
+	d.Push = p.stored.push.ID
+	d.Requests, p.invalid = requests(p.ws, d, p.stored.ledger)
+	p.desired = d
+
+	graph := &graph{handler: p.handler, reader: reader}
+	cycleErr := graph.cycle(ctx, p.ws)
+	if !d.Deleting {
+		p.in.err = cmp.Or(cycleErr, p.in.err)
+	}
+	p.judgeSource()
+	if p.in.err == nil && !p.in.stale {
+		p.desired.Inputs = p.in.snapshot.Digest()
+	}
+
+	var err error
+	switch ledger := p.stored.ledger; {
+	case d.Deleting:
+		p.waiting, err = graph.dependents(ctx, p.ws)
+	case p.desired.Inputs != "" && (p.desired.Inputs != ledger.Applied || ledger.Run.Active() || d.Pending(ledger) != nil):
+		p.waiting, err = graph.unsettled(ctx, p.ws)
+	}
+	p.desired.Waiting = p.waiting != ""
+	if err != nil {
+		return err
+	}
+	// These two need a module, which may still be on its way.
+	if p.desired.Inputs == "" && p.stored.applied == nil {
+		p.desired.Push = ""
+		p.desired.Waiting = p.desired.Waiting || d.Deleting
+	}
+	if d.Deleting && p.in.stale && p.in.err == nil && p.wantsSource() {
+		p.desired.Requests = nil
+	}
+	return p.start()
+}

@@ -1,0 +1,104 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/inputs"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
+)
+
+// resolved is a Workspace's inputs as they are now.
+type resolved struct {
+	// snapshot holds whatever could be read, even with an error.
+	snapshot *snapshot.Snapshot
+	err      error
+
+	// source is nil if it cannot be told what to fetch. stale is true while the
+	// snapshot's module is not known to be the one that it holds.
+	source *wantedSource
+	stale  bool
+
+	// backendSecrets names the backend's settings that came from Secrets.
+	backendSecrets []string
+}
+
+func (r *resolved) note(err error) { r.err = cmp.Or(r.err, err) }
+
+func (h *handler) resolveInputs(ctx context.Context, reader inputs.Reader, ws *v1alpha1.Workspace, s *stored) *resolved {
+	reader = reader.Afresh()
+	spec := ws.Spec.ForProvider
+	r := &resolved{snapshot: &snapshot.Snapshot{Module: s.source.Module}}
+	r.resolveEnvironment(ctx, reader, ws)
+	r.resolveBackend(ctx, reader, spec.Backend)
+
+	// The source's credentials never reach a run, so they are read apart.
+	var err error
+	r.source, err = resolveSource(ctx, reader.Afresh(), spec.Source)
+	r.note(errors.Wrap(err, "source"))
+	r.stale = r.source == nil || r.source.spec != s.source.Spec
+
+	vars := &variables{resolved: r, handler: h, reader: reader, namespace: ws.Namespace, values: map[string]json.RawMessage{}, secret: map[string]bool{}}
+	vars.resolve(ctx, spec)
+
+	r.snapshot.Secrets = append(r.snapshot.Secrets, reader.Secrets()...)
+	slices.Sort(r.snapshot.Secrets)
+	r.snapshot.Secrets = slices.Compact(r.snapshot.Secrets)
+	r.note(r.snapshot.Environment.Validate())
+	return r
+}
+
+func (r *resolved) resolveEnvironment(ctx context.Context, reader inputs.Reader, ws *v1alpha1.Workspace) {
+	spec, env := ws.Spec.ForProvider, &r.snapshot.Environment
+	config, err := reader.Config(ctx, ws.GetProviderConfigReference())
+	if err == nil && !config.Cluster {
+		err = errors.Errorf("%s cannot run Workspaces: Local execution runs a module as the provider itself, so only a ClusterProviderConfig may offer it", config.Name)
+	}
+	if err == nil {
+		*env, err = config.Environment(ctx)
+	}
+	r.note(err)
+
+	if own := inputs.Engine(spec.Engine); own.Name != "" && own.Name != cmp.Or(env.Engine.Name, engine.OpenTofu) {
+		env.Engine = own // The other engine's version means nothing to this one.
+	} else if own.Version != "" {
+		env.Engine.Version = own.Version
+	}
+
+	own, err := reader.Env(ctx, spec.Env)
+	r.note(err)
+	for _, v := range spec.Env {
+		if err != nil {
+			delete(env.Env, v.Name) // Or a destroy would take the value that it overrides.
+		}
+	}
+	if env.Env == nil {
+		env.Env = map[string]string{}
+	}
+	maps.Copy(env.Env, own)
+}
+
+func (r *resolved) resolveBackend(ctx context.Context, reader inputs.Reader, spec *v1alpha1.Backend) {
+	if spec == nil {
+		return
+	}
+	settings, err := reader.Settings(ctx, spec.Settings)
+	r.note(errors.Wrap(err, "backend"))
+	backend := snapshot.Backend{Type: spec.Type, Workspace: spec.Workspace, Config: map[string]json.RawMessage{}}
+	for name, value := range settings {
+		if text, isText := value.(string); isText && slices.Contains(reader.Secrets(), text) {
+			r.backendSecrets = append(r.backendSecrets, name)
+			value = strings.TrimRight(text, "\r\n")
+		}
+		backend.Config[name], _ = json.Marshal(value) //nolint:errchkjson // It was decoded from JSON.
+	}
+	r.snapshot.Backend = backend
+}

@@ -1,0 +1,152 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/run"
+)
+
+const (
+	maxTokenLength = 256
+	maxAddresses   = 100
+	maxAddressText = 8 << 10
+)
+
+var (
+	requestGroups = []string{v1alpha1.Group, v1alpha1.OperatorGroup}
+	engineVersion = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z.]+)?$`)
+)
+
+// under returns one of our annotations as it is spelled in a group.
+func under(group, name string) string { return group + "/" + path.Base(name) }
+
+// requests returns the requests that can be followed, and why one cannot.
+func requests(ws *v1alpha1.Workspace, d run.Desired, ledger run.Ledger) (valid []run.Request, invalid error) {
+	for _, group := range requestGroups {
+		token := annotation(ws, under(group, v1alpha1.AnnotationRunNew))
+		if token == "" || strings.EqualFold(token, "false") || ledger.Used(token) {
+			continue
+		}
+		request, err := parseRequest(ws, group, token)
+		switch {
+		case err != nil:
+		case d.Deleting && request.Type == run.Refresh:
+			err = errors.New("a deleted Workspace cannot be refreshed: set run-type to apply to try its destroy again")
+		case !d.Deleting && request.Type != run.Plan && !d.MayApply(ledger):
+			err = errors.Errorf("managementPolicies allows no %s: set run-type to plan, or allow Create and Update", request.Type)
+		default:
+			valid = append(valid, request)
+		}
+		invalid = cmp.Or(invalid, err)
+	}
+	return valid, invalid
+}
+
+func parseRequest(ws *v1alpha1.Workspace, group, token string) (request run.Request, err error) {
+	// The request's own spelling first, then the other.
+	option := func(name string) string {
+		return cmp.Or(annotation(ws, under(group, name)), annotation(ws, name), annotation(ws, under(v1alpha1.OperatorGroup, name)))
+	}
+	if len(token) > maxTokenLength {
+		return request, errors.Errorf("run-new is over the limit of %d characters: use a shorter token", maxTokenLength)
+	}
+	if !strings.EqualFold(token, "true") {
+		request.Token = token
+	}
+	kind := cmp.Or(option(v1alpha1.AnnotationRunType), string(run.Plan))
+	switch request.Type = run.Type(strings.ToLower(kind)); request.Type {
+	case run.Plan:
+		version := option(v1alpha1.AnnotationRunVersion)
+		if request.Options.EngineVersion = version; version != "" && !engineVersion.MatchString(version) {
+			return request, errors.Errorf("run-terraform-version is %.40q: use a version such as 1.11.5", version)
+		}
+	case run.Apply, run.Refresh:
+	default:
+		return request, errors.Errorf("run-type is %.40q: use plan, apply or refresh", kind)
+	}
+	if request.Options.Targets, err = addresses(annotation(ws, v1alpha1.AnnotationRunTarget)); err != nil {
+		return request, errors.Wrap(err, "run-target")
+	}
+	if request.Options.Replace, err = addresses(annotation(ws, v1alpha1.AnnotationRunReplace)); err != nil {
+		return request, errors.Wrap(err, "run-replace")
+	}
+	if request.Type == run.Refresh && len(request.Options.Replace) > 0 {
+		return request, errors.New("a refresh replaces nothing: remove run-replace, or set run-type to apply")
+	}
+	return request, nil
+}
+
+// addresses splits a list at the commas and white space outside quotes.
+func addresses(list string) ([]string, error) {
+	if len(list) > maxAddressText {
+		return nil, errors.Errorf("it is over the limit of %d bytes", maxAddressText)
+	}
+	var out []string
+	var current strings.Builder
+	quoted, escaped := false, false
+	for _, r := range list + "," {
+		switch {
+		case escaped:
+			escaped = false
+		case quoted && r == '\\':
+			escaped = true
+		case r == '"':
+			quoted = !quoted
+		case !quoted && (r == ',' || unicode.IsSpace(r)):
+			if current.Len() > 0 {
+				out = append(out, current.String())
+				current.Reset()
+			}
+			continue
+		}
+		current.WriteRune(r)
+	}
+	if current.Len() > 0 {
+		out = append(out, strings.TrimSuffix(current.String(), ",")) // An open quote, refused below.
+	}
+	if len(out) > maxAddresses {
+		return nil, errors.Errorf("it is over the limit of %d addresses", maxAddresses)
+	}
+	for _, address := range out {
+		if steps, diags := hclsyntax.ParseTraversalAbs([]byte(address), "", hcl.InitialPos); diags.HasErrors() || len(steps) < 2 {
+			return nil, errors.Errorf(`%.100q is not an address such as random_pet.name or module.db["a"]`, address)
+		}
+	}
+	return out, nil
+}
+
+// annotate writes what the provider keeps in annotations. It follows the ledger,
+// so a write that fails is made again and starts nothing twice.
+func (p *pass) annotate(ctx context.Context) error {
+	ws, ledger := p.ws, p.stored.ledger
+	err := p.Edit(ctx, ws, func() {
+		if meta.GetExternalName(ws) == "" {
+			meta.SetExternalName(ws, p.stored.record.Key().Name)
+		}
+		if ledger.Touched && !p.desired.Deleting && meta.GetExternalCreateSucceeded(ws).IsZero() {
+			meta.SetExternalCreateSucceeded(ws, time.Now())
+		}
+		if ledger.Unreset == "" || ledger.Unreset == p.desired.Taken {
+			return
+		}
+		for _, group := range requestGroups {
+			if name := under(group, v1alpha1.AnnotationRunNew); strings.EqualFold(annotation(ws, name), "true") {
+				meta.AddAnnotations(ws, map[string]string{name: "false", v1alpha1.AnnotationRunTaken: ledger.Unreset})
+				meta.RemoveAnnotations(ws, v1alpha1.AnnotationRunReplace, v1alpha1.AnnotationRunTarget)
+			}
+		}
+	})
+	return errors.Wrap(err, "cannot update the annotations")
+}

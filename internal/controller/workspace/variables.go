@@ -1,0 +1,144 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/attrs"
+	"github.com/terraplane/provider-terraplane/internal/inputs"
+	"github.com/terraplane/provider-terraplane/internal/module"
+	"github.com/terraplane/provider-terraplane/internal/redact"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
+)
+
+const variablePrefix = "TF_VAR_"
+
+// variables collects a module's input variables, later ones over earlier.
+type variables struct {
+	*resolved
+	handler   *handler
+	reader    inputs.Reader
+	namespace string
+
+	values map[string]json.RawMessage
+	secret map[string]bool
+}
+
+func (v *variables) resolve(ctx context.Context, spec v1alpha1.WorkspaceParameters) {
+	// The environment's come first, as they do for the engine.
+	env := v.snapshot.Environment.Env
+	for name, text := range env {
+		if variable, ok := strings.CutPrefix(name, variablePrefix); ok {
+			v.offer(variable, v.fromText(variable, text), slices.Contains(v.reader.Secrets(), text))
+			delete(env, name)
+		}
+	}
+	for i, source := range spec.VarsFrom {
+		v.note(errors.Wrapf(v.add(ctx, source), "varsFrom[%d]", i))
+	}
+	for name, value := range spec.Vars {
+		if v.set(name, value.Raw, false); len(value.Raw) == 0 {
+			v.set(name, json.RawMessage("null"), false)
+		}
+	}
+
+	v.snapshot.Variables = v.values
+	for _, name := range slices.Sorted(maps.Keys(v.values)) {
+		if v.secret[name] {
+			v.snapshot.SecretVariables = append(v.snapshot.SecretVariables, name)
+		}
+		if v.secret[name] || v.snapshot.Module.Variables[name].Sensitive {
+			value, _ := attrs.Decode[any](v.values[name])
+			v.snapshot.Secrets = append(v.snapshot.Secrets, redact.Leaves(value)...)
+		}
+	}
+}
+
+func (v *variables) set(name string, value json.RawMessage, secret bool) {
+	v.values[name], v.secret[name] = attrs.Canonical(value), secret
+}
+
+// offer sets a variable only if the module declares it, so that a shared
+// ConfigMap's other keys start no run.
+func (v *variables) offer(name string, value json.RawMessage, secret bool) {
+	if _, declared := v.snapshot.Module.Variables[name]; declared {
+		v.set(name, value, secret)
+	}
+}
+
+func (v *variables) add(ctx context.Context, source v1alpha1.VarSource) error {
+	// What is read here is a secret only if it ends up in a variable.
+	reader := v.reader.Afresh()
+	switch {
+	case source.OutputRef != nil:
+		output, err := v.handler.outputOf(ctx, reader, v.namespace, *source.OutputRef)
+		if err == nil {
+			v.set(source.Name, output.Value, output.Sensitive)
+		}
+		return err
+	case source.File != nil:
+		return v.addFile(ctx, reader, *source.File)
+	case source.Name != "":
+		data, found, err := reader.Key(ctx, v1alpha1.KeySource{SecretKeyRef: source.SecretKeyRef, ConfigMapKeyRef: source.ConfigMapKeyRef})
+		if !found {
+			return err
+		}
+		text, err := inputs.Text(source.Name, data)
+		if err == nil {
+			v.set(source.Name, v.fromText(source.Name, text), source.SecretKeyRef != nil)
+		}
+		return err
+	}
+	data, err := reader.Object(ctx, v1alpha1.ObjectSource{SecretRef: source.SecretRef, ConfigMapRef: source.ConfigMapRef})
+	for _, name := range slices.Sorted(maps.Keys(v.snapshot.Module.Variables)) {
+		if value, ok := data[name]; ok {
+			text, err := inputs.Text(name, value)
+			if err != nil {
+				return err
+			}
+			v.set(name, v.fromText(name, text), source.SecretRef != nil)
+		}
+	}
+	return err
+}
+
+func (v *variables) addFile(ctx context.Context, reader inputs.Reader, source v1alpha1.KeySource) error {
+	data, found, err := reader.Key(ctx, source)
+	if !found {
+		return err
+	}
+	ref := source.SecretKeyRef
+	if ref == nil {
+		ref = source.ConfigMapKeyRef
+	}
+	values, err := module.ParseVariables(ref.Name+"/"+ref.Key, data)
+	for name, value := range values {
+		v.offer(name, value, source.SecretKeyRef != nil)
+	}
+	return err
+}
+
+// fromText reads text as the type that the module declares. Text that does not
+// fit stays a string, for the engine to refuse by the variable's name.
+func (v *variables) fromText(name, text string) json.RawMessage {
+	switch v.snapshot.Module.Variables[name].Shape {
+	case snapshot.Scalar:
+		text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	case snapshot.Collection:
+		bare := strings.TrimPrefix(text, "\ufeff")
+		if json.Valid([]byte(bare)) {
+			return json.RawMessage(bare)
+		}
+		if value, err := module.ParseLiteral(bare); err == nil {
+			return value
+		}
+	}
+	value, _ := json.Marshal(text) //nolint:errchkjson // A string always encodes.
+	return value
+}

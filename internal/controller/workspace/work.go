@@ -1,0 +1,263 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/async"
+	"github.com/terraplane/provider-terraplane/internal/executor"
+	"github.com/terraplane/provider-terraplane/internal/redact"
+	"github.com/terraplane/provider-terraplane/internal/run"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
+	"github.com/terraplane/provider-terraplane/internal/store"
+	"github.com/terraplane/provider-terraplane/internal/wsrecord"
+)
+
+const reasonStoreFailure = "StoreFailure"
+
+// A task is one piece of work, in the pool. It holds no Workspace object.
+type task struct {
+	*handler
+	owner   owner
+	key     store.Key
+	work    run.Work
+	desired run.Desired
+	in      *resolved
+	timeout time.Duration
+
+	// decidedOn is the ledger that run.Next chose the work for.
+	decidedOn []byte
+
+	stored *stored
+	record *jobRecord
+	job    *executor.Job
+	log    *runLog
+}
+
+func (p *pass) submitWork(work run.Work) {
+	t := &task{
+		handler: p.handler, owner: ownerOf(p.ws), key: p.stored.record.Key(), work: work, desired: p.desired, in: p.in,
+		timeout: duration(p.ws.Spec.ForProvider.Timeout, defaultTimeout), decidedOn: encode(p.stored.ledger),
+	}
+	r := p.stored.ledger.Find(work.ID)
+	p.Submit(p.ws, r != nil && r.Type == run.Check, func(ctx context.Context) error {
+		result, err := t.run(ctx)
+		t.memos.Update(t.owner.NamespacedName, t.owner.uid, func(m *memo) {
+			switch {
+			case err == nil:
+				m.stalled, m.stalls = nil, 0
+			case store.Contended(err) || errors.Is(err, store.ErrLeaseLost) || ctx.Err() != nil:
+				m.resumeAt, result = time.Now().Add(contentionPause/10), async.ErrNoResult
+			default:
+				m.stalled, m.stalls = async.WithReason(reasonStoreFailure, err), m.stalls+1
+				m.resumeAt, result = time.Now().Add(run.Backoff(m.stalls, time.Second, time.Minute)), m.stalled
+			}
+		})
+		return result
+	})
+}
+
+// loadFor loads a record for work on its owner's behalf.
+func (h *handler) loadFor(ctx context.Context, o owner, key store.Key) (*stored, error) {
+	s, err := h.load(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if current := s.record.Owner().UID; s.record.Busy() || current != o.uid && s.ledger.Salt != "" {
+		return nil, store.ErrBusy
+	}
+	s.record.Claim(store.Owner{Name: o.Name, UID: o.uid})
+	return s, nil
+}
+
+// run writes the intent, has the executor act, and stores what came of it.
+// result is for the callback; err means that the record could not be kept.
+func (t *task) run(ctx context.Context) (result, err error) {
+	if t.stored, err = t.loadFor(ctx, t.owner, t.key); err != nil {
+		return nil, err
+	}
+	before := t.stored.ledger
+	if !bytes.Equal(encode(before), t.decidedOn) {
+		return nil, store.ErrConflict
+	}
+	t.job = &executor.Job{Key: t.key.ID(), Snapshot: t.snapshot(), Previous: t.stored.applied}
+	if t.job.Snapshot == nil {
+		return nil, errors.Wrap(store.ErrDamaged, "the run's snapshot is missing")
+	}
+	ledger := before.Begin(t.work, t.desired, t.job.Snapshot.Module.Revision, now())
+	parts := ledgerParts(ledger)
+	if r := ledger.Find(t.work.ID); r != nil {
+		t.job.Run, t.job.Reviewed = *r, t.reviewed(r)
+		if t.work.Action == run.DoApply && (r.Type != run.Refresh || t.stored.applied == nil) {
+			parts[appliedPart] = t.job.Snapshot.Encode()
+		}
+	}
+	ctx, lease, err := t.stored.record.Acquire(ctx, parts)
+	if err != nil {
+		return nil, err
+	}
+	t.Queues.Wake(t.Key(t.owner.NamespacedName)) // To show the new phase.
+	t.announce(ctx, t.owner, before, ledger)
+
+	t.record = &jobRecord{store: t.Store, record: t.stored.record, lease: lease, staged: store.Parts{}}
+	t.job.Record, t.job.Redactor = t.record, redact.New(t.job.Snapshot.Secrets...)
+	if t.stored.applied != nil {
+		t.job.Redactor.Add(t.stored.applied.Secrets...) // A plan shows old values too.
+	}
+	t.log = t.openLog(ctx, t.owner, t.job.Run)
+	t.job.Log = t.log
+
+	started := time.Now()
+	after, workErr := t.perform(ctx, ledger)
+	t.Metrics.Operation(v1alpha1.WorkspaceKind, string(t.work.Action), started, workErr)
+	t.log.close(ctx, after.Find(t.work.ID) != nil)
+	if err := t.record.finish(ctx, ledgerParts(after), t.logRetry(t.owner)); err != nil {
+		return nil, err
+	}
+	t.announce(ctx, t.owner, ledger, after)
+	return t.result(after, workErr), nil
+}
+
+func (h *handler) logRetry(o owner) func(error) {
+	return func(err error) {
+		h.Log.Error(err, "Cannot store a result; trying again", "workspace", o.NamespacedName)
+	}
+}
+
+// snapshot returns what the work is done from.
+func (t *task) snapshot() *snapshot.Snapshot {
+	s, ledger := t.stored, t.stored.ledger
+	var live *snapshot.Snapshot
+	if t.desired.Inputs != "" {
+		fresh := *t.in.snapshot
+		fresh.Inherit(s.applied)
+		fresh.Inherit(s.planned)
+		live = &fresh
+	}
+	var last *snapshot.Snapshot
+	if s.applied != nil {
+		last = s.applied.WithCredentials(t.in.snapshot, t.in.backendSecrets)
+	}
+
+	switch r := ledger.Find(t.work.ID); {
+	case t.work.Action == run.DoApply:
+		return s.planned
+	case ledger.Attempt != nil:
+		return cmp.Or(last, live, t.in.snapshot)
+	case r == nil && t.desired.Deleting, r != nil && r.Type == run.Destroy && r.Trigger != run.ByRequest:
+		return cmp.Or(last, live)
+	case r != nil && r.Options.EngineVersion != "" && live != nil:
+		live.Environment.Engine.Version = r.Options.EngineVersion
+	}
+	return cmp.Or(live, last)
+}
+
+func (t *task) reviewed(r *run.Run) bool {
+	if r.Type == run.Destroy {
+		return t.desired.ApproveDestroy
+	}
+	return r.Type != run.Check || t.desired.Drift == run.Correct
+}
+
+func (t *task) perform(ctx context.Context, l run.Ledger) (run.Ledger, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, t.timeout, run.StopTimeout)
+	defer cancel()
+	d := t.desired
+	switch t.work.Action {
+	case run.DoPlan:
+		return t.plan(ctx, l)
+	case run.DoApply:
+		if err := t.executor.Apply(ctx, t.job); err != nil {
+			return l.Fail(t.failure(ctx, err), d, now()), err
+		}
+		return l.Done(now()), nil
+	case run.DoRecover:
+		if l.Attempt.Work.Action == run.DoPlan {
+			return l.Recovered(run.Recovery{}, d, now()), nil // A plan leaves nothing behind.
+		}
+		found, err := t.executor.Recover(ctx, t.job)
+		if err != nil {
+			return l.RecoveryFailed(t.failure(ctx, err), d, now()), err
+		}
+		return l.Recovered(found, d, now()), nil
+	case run.DoUnlock:
+		err := t.executor.Unlock(ctx, t.job, t.work.ID)
+		return l.Unlocked(t.failure(ctx, err).Message), err
+	default:
+		state, err := t.record.Get(ctx, wsrecord.PushedStatePart)
+		if err == nil {
+			err = t.executor.Push(ctx, t.job, state, t.stored.push.Force)
+		}
+		if err != nil && t.failure(ctx, err).Stop == run.StopShutdown {
+			return l, err
+		}
+		t.record.Stage(store.Parts{wsrecord.PushPart: nil, wsrecord.PushedStatePart: nil})
+		return l.StatePushed(t.work.ID, t.failure(ctx, err).Message, now()), err
+	}
+}
+
+func (t *task) plan(ctx context.Context, l run.Ledger) (run.Ledger, error) {
+	planned, err := t.executor.Plan(ctx, t.job)
+	if err != nil {
+		return l.Fail(t.failure(ctx, err), t.desired, now()), err
+	}
+	t.log.setPlan(planned.Text)
+	l = l.Planned(planned.PlanResult, t.desired, now())
+	snap := t.job.Snapshot
+	switch r := l.Run; {
+	case r == nil || r.ID != t.work.ID:
+	case r.Active():
+		t.record.Stage(store.Parts{plannedPart: snap.Encode()})
+	case l.Applied == r.Inputs && r.Type == run.Apply:
+		t.record.Stage(store.Parts{appliedPart: snap.Encode()}) // It has the newest credentials.
+	}
+	if t.job.Run.Type != run.Check && t.stored.applied != nil {
+		// What the record names now stays until the next plan, in case this
+		// one's result is never stored.
+		if err := t.Store.Unshare(ctx, t.key, append(t.stored.archives(), snap.Module.Archive, snap.Dependencies)...); err != nil {
+			t.Log.Error(err, "Cannot remove old modules from the store", "workspace", t.owner.NamespacedName)
+		}
+	}
+	return l, nil
+}
+
+// failure describes an executor's error. It is zero for nil.
+func (t *task) failure(ctx context.Context, err error) run.Failure {
+	if err == nil {
+		return run.Failure{}
+	}
+	f := run.Failure{Message: clip(t.job.Redactor.String(err.Error())), CutOff: errors.Is(err, executor.ErrCutOff)}
+	if cause := context.Cause(ctx); cause != nil && !errors.As(cause, &f.Stop) {
+		f.Stop = run.StopShutdown
+	}
+	var locked *executor.LockedError
+	switch {
+	case f.Stop == run.StopTimeout:
+		f.Message = fmt.Sprintf("The %s was interrupted after its timeout of %s: raise spec.forProvider.timeout if it needs longer.", t.work.Action, t.timeout)
+	case errors.As(err, &locked):
+		f.Lock, f.Message = &locked.Lock, lockMessage(locked.Lock)
+	}
+	return f
+}
+
+// result is what LastAsyncOperation shows.
+func (t *task) result(after run.Ledger, workErr error) error {
+	r := after.Find(t.work.ID)
+	switch {
+	case r != nil && r.Type == run.Plan && r.Phase == run.Failed:
+		return async.WithReason(run.ReasonPlanFailure, errors.New(r.Message))
+	case r != nil && r.Phase == run.AwaitingApproval && !t.desired.NeedsApproval(after, r):
+		return async.ErrNoResult // The apply follows at once.
+	case after.Problem != nil && (r == nil || r.Phase != run.Queued):
+		return problemOf(after, t.desired)
+	case workErr != nil || r.Active() && r.Phase != run.AwaitingApproval:
+		return async.ErrNoResult
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+// Package executor defines how the work that package run decides on is done.
+package executor
+
+import (
+	"context"
+	"io"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/internal/redact"
+	"github.com/terraplane/provider-terraplane/internal/run"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
+)
+
+// ErrCutOff marks an apply that may have done more than its state says. The
+// executor is asked to Recover next.
+var ErrCutOff = errors.New("the state may be incomplete")
+
+// An Executor does a Workspace's work. It is given one Job at a time for each
+// Workspace. When ctx ends it stops as soon as it safely can, and keeps the
+// state. Its errors are plain sentences without secrets.
+type Executor interface {
+	// Plan makes the plan of the Job's run, and saves it unless it has no
+	// changes or can never be applied. It changes no infrastructure.
+	Plan(ctx context.Context, job *Job) (Planned, error)
+
+	// Apply carries out the saved plan, and no other.
+	Apply(ctx context.Context, job *Job) error
+
+	// Recover puts into the state what an Apply that was cut off had done.
+	Recover(ctx context.Context, job *Job) (run.Recovery, error)
+
+	// Unlock releases a lock on the state, whoever holds it.
+	Unlock(ctx context.Context, job *Job, lockID string) error
+
+	// Push replaces the state. Without force, it refuses one that is older than
+	// the Workspace's or unrelated to it.
+	Push(ctx context.Context, job *Job, state []byte, force bool) error
+
+	// Forget drops whatever this machine holds for a Job's Key.
+	Forget(key string)
+}
+
+// A Job is one piece of work.
+type Job struct {
+	// Key is the same for all of a Workspace's jobs, and safe in a path.
+	Key string
+
+	// Run is zero for work that is no part of a run.
+	Run run.Run
+
+	// Snapshot is what to work from. Plan may fill in its Dependencies.
+	Snapshot *snapshot.Snapshot
+
+	// Previous is the snapshot of the last apply, or nil.
+	Previous *snapshot.Snapshot
+
+	// Reviewed is true if a person may have to read the plan before it is applied.
+	Reviewed bool
+
+	Record   Record
+	Redactor *redact.Redactor
+
+	// Log takes plain text without secrets.
+	Log io.Writer
+}
+
+// Planned is the result of a plan.
+type Planned struct {
+	run.PlanResult
+
+	// Text is the plan as people read it, without secrets.
+	Text string
+}
+
+// A Record is a Workspace's durable storage, held by this job alone. In parts,
+// a nil value removes the part.
+type Record interface {
+	// Get returns a part as it was last saved or staged, or nil.
+	Get(ctx context.Context, part string) ([]byte, error)
+
+	// Save stores parts before it returns, with all that are staged.
+	Save(ctx context.Context, parts map[string][]byte) error
+
+	// Stage stores parts together with the job's result, which is tried until it
+	// succeeds.
+	Stage(parts map[string][]byte)
+
+	// OnStored runs a function once the result is stored.
+	OnStored(func())
+
+	// Share stores an archive, and Shared reads it by the digest that Share gave.
+	Share(ctx context.Context, archive []byte) (string, error)
+	Shared(ctx context.Context, digest string) ([]byte, error)
+}
+
+// A LockedError is someone else's lock on the state.
+type LockedError struct {
+	Lock run.Lock
+}
+
+func (e *LockedError) Error() string { return "the state is locked by " + e.Lock.Who }

@@ -1,0 +1,80 @@
+package local
+
+import (
+	"context"
+	"os"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor"
+	"github.com/terraplane/provider-terraplane/internal/run"
+)
+
+// Apply applies the saved plan, and journals its progress as it goes.
+func (e *Executor) Apply(ctx context.Context, job *executor.Job) error {
+	plan, err := job.Record.Get(ctx, executor.PlanPart)
+	if err != nil {
+		return err
+	}
+	if plan == nil {
+		return errors.New("the saved plan is missing from the store")
+	}
+	j, err := readJournal(ctx, job)
+	if err != nil {
+		return err
+	}
+	w, err := e.open(ctx, job)
+	if err != nil {
+		return err
+	}
+	defer w.close()
+
+	concluded := true
+	err = w.locking(ctx, func() error {
+		if err := w.engine.Write(engine.PlanFile, plan); err != nil {
+			return err
+		}
+		keeper, err := w.keepJournal(ctx, j)
+		if err != nil {
+			return err
+		}
+		defer keeper.stop()
+		concluded, err = w.engine.Apply(ctx, keeper.add)
+		return err
+	})
+	if err == nil && job.Run.Type == run.Destroy && w.state == nil {
+		job.Record.Stage(map[string][]byte{journalPart: nil, executor.StatePart: nil, executor.OutputsPart: nil})
+		return nil
+	}
+
+	// An engine that cannot reach its backend leaves the state in a file.
+	if unsaved, _ := os.ReadFile(w.engine.Path(erroredFile)); len(unsaved) > 0 {
+		job.Record.Stage(map[string][]byte{executor.RescuedPart: unsaved})
+		return cutOff(err)
+	}
+	if concluded && err != nil && len(j.Events) == 0 && w.state == nil {
+		job.Record.Stage(map[string][]byte{journalPart: nil})
+		return err // Nothing was done, and the backend may be what failed.
+	}
+	state, stateErr := w.keepState(ctx)
+	switch {
+	case stateErr != nil:
+		return cutOff(stateErr)
+	case !concluded || err != nil && len(j.missingFrom(state)) > 0:
+		return cutOff(err)
+	}
+	job.Record.Stage(map[string][]byte{journalPart: nil})
+	return err
+}
+
+type cutOffError struct{ error }
+
+func (cutOffError) Is(target error) bool { return target == executor.ErrCutOff }
+
+func cutOff(cause error) error {
+	if cause == nil {
+		return executor.ErrCutOff
+	}
+	return cutOffError{cause}
+}

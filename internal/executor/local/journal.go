@@ -1,0 +1,161 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor"
+)
+
+const (
+	journalPart = "journal"
+
+	// Terraform writes its local state after each resource. It is stored this
+	// often, while it is small enough for that to be cheap.
+	checkpointInterval = time.Second
+	maxCheckpointSize  = 8 << 20
+)
+
+// A journal is what an apply was to do and has done. OpenTofu saves its state
+// only at the end, so after a kill this is all that there is to go by.
+type journal struct {
+	Planned []engine.Change `json:"planned,omitempty"`
+
+	// Begun is stored before the engine starts.
+	Begun  bool              `json:"begun,omitempty"`
+	Events []engine.Progress `json:"events,omitempty"`
+}
+
+func readJournal(ctx context.Context, job *executor.Job) (*journal, error) {
+	j := &journal{}
+	data, err := job.Record.Get(ctx, journalPart)
+	if err != nil || data == nil {
+		return j, err
+	}
+	return j, errors.Wrap(json.Unmarshal(data, j), "cannot read the journal")
+}
+
+func (j *journal) parts() map[string][]byte {
+	data, _ := json.Marshal(j) //nolint:errchkjson // Only strings.
+	return map[string][]byte{journalPart: data}
+}
+
+// last returns the latest event of an action on an address.
+func (j *journal) last(address string, action engine.Action) (engine.Progress, bool) {
+	for _, e := range slices.Backward(j.Events) {
+		// An engine reports a replacement as a create and a delete, or as itself.
+		if e.Address == address && (e.Action == action || e.Action == engine.Replace && action == engine.Create) {
+			return e, true
+		}
+	}
+	return engine.Progress{}, false
+}
+
+// missingFrom returns the creates that completed and that a state lacks.
+func (j *journal) missingFrom(state *engine.State) []engine.Progress {
+	objects := state.Objects()
+	var missing []engine.Progress
+	for _, e := range j.Events {
+		if e.Stage != engine.Completed || e.Action != engine.Create && e.Action != engine.Replace {
+			continue
+		}
+		if object, ok := objects[e.Address]; !ok || e.ID != "" && object.ID() != e.ID {
+			missing = append(missing, e)
+		}
+	}
+	return missing
+}
+
+// A journalKeeper stores events as they arrive, without holding the engine up.
+type journalKeeper struct {
+	w       *workdir
+	changed chan struct{}
+	stopped chan struct{}
+	done    sync.WaitGroup
+
+	mu         sync.Mutex
+	journal    *journal
+	firstEvent time.Time
+}
+
+func (w *workdir) keepJournal(ctx context.Context, j *journal) (*journalKeeper, error) {
+	j.Begun = true
+	if err := w.job.Record.Save(ctx, j.parts()); err != nil {
+		return nil, err
+	}
+	k := &journalKeeper{w: w, journal: j, changed: make(chan struct{}, 1), stopped: make(chan struct{})}
+	k.done.Go(func() { k.run(context.WithoutCancel(ctx)) })
+	return k, nil
+}
+
+func (k *journalKeeper) add(p engine.Progress) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.firstEvent.IsZero() {
+		k.firstEvent = time.Now()
+	}
+	k.journal.Events = append(k.journal.Events, p)
+	select {
+	case k.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (k *journalKeeper) run(ctx context.Context) {
+	ticker := time.NewTicker(checkpointInterval)
+	defer ticker.Stop()
+	stored, checkpointed := 0, time.Now()
+	for {
+		parts := map[string][]byte{}
+		select {
+		case <-k.stopped:
+			return
+		case <-k.changed:
+		case <-ticker.C:
+			maps.Copy(parts, k.checkpoint(&checkpointed))
+		}
+		k.mu.Lock()
+		events, firstEvent := len(k.journal.Events), k.firstEvent
+		if events > stored {
+			maps.Copy(parts, k.journal.parts())
+		}
+		k.mu.Unlock()
+		if events > 0 && stored == 0 {
+			maps.Copy(parts, k.w.lockTaken(ctx, firstEvent))
+		}
+		attempt, cancel := context.WithTimeout(ctx, pullTimeout)
+		if len(parts) > 0 && k.w.job.Record.Save(attempt, parts) == nil {
+			stored = events
+		}
+		cancel()
+	}
+}
+
+// checkpoint returns the local state if it was written after *since, and whole.
+func (k *journalKeeper) checkpoint(since *time.Time) map[string][]byte {
+	info, err := os.Stat(k.w.engine.Path(engine.StateFile))
+	if k.w.state == nil || err != nil || !info.ModTime().After(*since) || info.Size() > maxCheckpointSize {
+		return nil
+	}
+	data, _ := k.w.state.Read()
+	parts, _, _ := executor.StateParts(data, k.w.job.Redactor)
+	if parts == nil {
+		return nil
+	}
+	*since = info.ModTime()
+	return map[string][]byte{executor.StatePart: data} // Outputs wait for the end.
+}
+
+func (k *journalKeeper) stop() {
+	close(k.stopped)
+	k.done.Wait()
+	k.w.job.Record.Stage(k.journal.parts())
+}

@@ -1,0 +1,180 @@
+package local
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor"
+	"github.com/terraplane/provider-terraplane/internal/run"
+)
+
+// Resources of these types exist only in a state. Importing one by its ID gives
+// another value: a random password's ID is "none".
+var stateOnlyTypes = []string{"random_", "tls_", "time_", "null_", "terraform_data"}
+
+// Recover first takes any state that the dead engine saved, then imports what
+// the journal has and that state lacks, and lists the rest.
+func (e *Executor) Recover(ctx context.Context, job *executor.Job) (run.Recovery, error) {
+	j, err := readJournal(ctx, job)
+	if err != nil || !j.Begun {
+		return run.Recovery{}, err
+	}
+	unsaved, err := e.unsavedState(ctx, job)
+	if err != nil {
+		return run.Recovery{}, err
+	}
+	part := executor.RescuedPart
+	if job.Snapshot.BackendType() == "" {
+		part = executor.StatePart
+	}
+	if unsaved != nil { // Stored first, because opening clears the directory.
+		if err := job.Record.Save(ctx, map[string][]byte{part: unsaved}); err != nil {
+			return run.Recovery{}, err
+		}
+	}
+	w, err := e.open(ctx, job)
+	if err != nil {
+		return run.Recovery{}, err
+	}
+	defer w.close()
+	if err := w.reclaimBackend(ctx, unsaved); err != nil {
+		return run.Recovery{}, err
+	}
+	found, err := w.replay(ctx, j)
+	if err == nil {
+		job.Record.Stage(map[string][]byte{journalPart: nil, executor.RescuedPart: nil})
+	}
+	return found, err
+}
+
+// unsavedState returns the newest successor of the stored state that is on this
+// machine or was rescued, or nil.
+func (e *Executor) unsavedState(ctx context.Context, job *executor.Job) ([]byte, error) {
+	_, newest, err := storedState(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	rescued, err := job.Record.Get(ctx, executor.RescuedPart)
+	if err != nil {
+		return nil, err
+	}
+	_, dir := e.dirs(job)
+	onDisk, _ := os.ReadFile(filepath.Join(dir, engine.StateFile))
+	errored, _ := os.ReadFile(filepath.Join(dir, erroredFile))
+
+	var best []byte
+	for _, data := range [][]byte{onDisk, errored, rescued} {
+		state, err := engine.ParseState(data)
+		if err != nil || state.Version == 0 {
+			continue
+		}
+		// An engine that fails to save does not always count the serial up.
+		if newest.Version == 0 || state.Lineage == newest.Lineage && state.Serial >= newest.Serial {
+			best, newest = data, state
+		}
+	}
+	return best, nil
+}
+
+// reclaimBackend releases the dead engine's lock, and gives the backend the
+// state that the engine could not.
+func (w *workdir) reclaimBackend(ctx context.Context, unsaved []byte) error {
+	if w.state != nil {
+		return nil
+	}
+	var locked *executor.LockedError
+	err := w.locking(ctx, func() error {
+		_, err := w.engine.Plan(ctx, engine.PlanOptions{SkipRefresh: true})
+		return err
+	})
+	if errors.As(err, &locked) {
+		return err
+	}
+	if unsaved == nil {
+		return nil
+	}
+	current, err := w.keepState(ctx)
+	if err != nil {
+		return err
+	}
+	ours, err := engine.ParseState(unsaved)
+	if err != nil || len(current.Objects()) > 0 && current.Serial > ours.Serial {
+		return err // Someone has gone on since. The journal still applies.
+	}
+	return w.push(ctx, unsaved, true)
+}
+
+func (w *workdir) replay(ctx context.Context, j *journal) (run.Recovery, error) {
+	var found run.Recovery
+	state, err := w.keepState(ctx)
+	if err != nil {
+		return found, err
+	}
+	objects := state.Objects()
+	note := func(address, why string) {
+		found.Unaccounted = append(found.Unaccounted, w.job.Redactor.String(address+" ("+why+")"))
+	}
+
+	for _, made := range j.missingFrom(state) {
+		_, occupied := objects[made.Address]
+		deletion, _ := j.last(made.Address, engine.Delete)
+		switch stateOnly := slices.ContainsFunc(stateOnlyTypes, func(t string) bool { return strings.HasPrefix(made.Type, t) }); {
+		case stateOnly || made.ID == "":
+			note(made.Address, "created, and cannot be imported")
+		case occupied && deletion.Stage != engine.Completed:
+			note(made.Address, "created with ID "+made.ID+" beside the one that it replaces")
+		default:
+			var locked *executor.LockedError
+			if err := w.importAgain(ctx, made, occupied); errors.As(err, &locked) || err != nil && ctx.Err() != nil {
+				return found, err
+			} else if err != nil {
+				note(made.Address, "created with ID "+made.ID+", and its import failed: "+err.Error())
+			} else {
+				found.Imported = append(found.Imported, w.job.Redactor.String(made.Address))
+			}
+		}
+	}
+
+	// An event is stored a moment after it happens, so the journal's silence
+	// about a planned create does not prove that it never began.
+	var unheard []string
+	started := false
+	for _, c := range j.Planned {
+		_, inState := objects[c.Address]
+		if c.Action != engine.Replace && (c.Action != engine.Create || inState) {
+			continue
+		}
+		switch e, heard := j.last(c.Address, engine.Create); {
+		case !heard:
+			unheard = append(unheard, c.Address)
+		case e.Stage == engine.Started:
+			started = true
+			note(c.Address, "its create was cut off")
+		}
+	}
+	if !started {
+		for _, address := range unheard {
+			note(address, "its create may have begun")
+		}
+	}
+	return found, nil
+}
+
+func (w *workdir) importAgain(ctx context.Context, made engine.Progress, occupied bool) error {
+	if occupied {
+		if err := w.locking(ctx, func() error { return w.engine.Forget(ctx, made.Address) }); err != nil {
+			return err
+		}
+	}
+	if err := w.locking(ctx, func() error { return w.engine.Import(ctx, made.Address, made.ID) }); err != nil {
+		return err
+	}
+	_, err := w.keepState(ctx)
+	return err
+}

@@ -1,0 +1,265 @@
+package local
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/pkg/errors"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
+	"github.com/terraplane/provider-terraplane/internal/tree"
+)
+
+const (
+	// Override files are read in the order of their names, and the last wins.
+	overrideFile = "zz_terraplane_override.tf"
+	backendFile  = "terraplane.tfbackend"
+	erroredFile  = "errored.tfstate"
+	modulesDir   = engine.DataDir + "/modules"
+)
+
+// A workdir is a snapshot, unpacked and initialised, with an engine in it.
+type workdir struct {
+	job    *executor.Job
+	engine *engine.Session
+
+	// state is nil when a backend holds it.
+	state *engine.LocalState
+}
+
+func (e *Executor) dirs(job *executor.Job) (root, module string) {
+	root = e.host.Dir(category, job.Key)
+	return root, filepath.Join(root, filepath.FromSlash(job.Snapshot.Module.Dir))
+}
+
+// fingerprint changes when a directory must be unpacked and initialised again.
+// Files count because a module can be given Terraform code as one.
+func fingerprint(s *snapshot.Snapshot) string {
+	return snapshot.Sum([]any{s.Module.Archive, s.Module.Dir, s.Dependencies, s.Environment.Engine, s.Environment.Files, s.Backend})
+}
+
+func (e *Executor) open(ctx context.Context, job *executor.Job) (*workdir, error) {
+	root, dir := e.dirs(job)
+	warm := e.host.Initialized(dir, fingerprint(job.Snapshot))
+	if !warm {
+		if err := unpack(ctx, job, root, dir); err != nil {
+			return nil, err
+		}
+	}
+	session, err := e.host.Open(ctx, engine.SessionOptions{Environment: job.Snapshot.Environment, Dir: dir, Redactor: job.Redactor, Log: job.Log})
+	if err != nil {
+		return nil, err
+	}
+	w := &workdir{job: job, engine: session}
+	if !warm {
+		err = w.initialize(ctx)
+	}
+	if err == nil {
+		err = w.placeInputs(ctx)
+	}
+	if err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *workdir) close() {
+	w.engine.Close()
+	if w.state != nil {
+		w.state.Close()
+	}
+	// Until the result is stored, these may be the only copies.
+	w.job.Record.OnStored(func() {
+		for _, name := range []string{engine.StateFile, engine.StateFile + ".backup", erroredFile} {
+			_ = os.Remove(w.engine.Path(name))
+		}
+	})
+}
+
+func unpack(ctx context.Context, job *executor.Job, root, dir string) error {
+	if err := os.RemoveAll(root); err != nil {
+		return errors.Wrap(err, "cannot clear the working directory")
+	}
+	if err := extract(ctx, job, job.Snapshot.Module.Archive, root); err != nil {
+		return err
+	}
+	// Whatever an engine left in the source would be taken for this run's own.
+	for _, name := range []string{engine.DataDir, engine.StateFile, engine.StateFile + ".d", erroredFile} {
+		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
+			return errors.Wrap(err, "cannot clear the working directory")
+		}
+	}
+	if job.Snapshot.Dependencies == "" {
+		return nil
+	}
+	return extract(ctx, job, job.Snapshot.Dependencies, dir)
+}
+
+func extract(ctx context.Context, job *executor.Job, digest, dir string) error {
+	archive, err := job.Record.Shared(ctx, digest)
+	if err != nil {
+		return err
+	}
+	files, err := tree.FromArchive(bytes.NewReader(archive))
+	if err != nil {
+		return errors.Wrap(err, "cannot unpack the snapshot")
+	}
+	return errors.Wrap(files.Write(dir), "cannot unpack the snapshot")
+}
+
+func (w *workdir) initialize(ctx context.Context) error {
+	settings, err := w.configureBackend()
+	if err != nil {
+		return err
+	}
+	if err := w.engine.Init(ctx, settings); err != nil {
+		return err
+	}
+	s := w.job.Snapshot
+	if err := w.checkBackend(); err != nil {
+		return err
+	}
+	if s.Dependencies == "" {
+		if s.Dependencies, err = w.shareDependencies(ctx); err != nil {
+			return errors.Wrap(err, "cannot keep the child modules")
+		}
+	}
+	return w.engine.MarkInitialized(fingerprint(s))
+}
+
+// configureBackend returns the name of the file of settings for init, if any.
+func (w *workdir) configureBackend() (string, error) {
+	s := w.job.Snapshot
+	override := s.Backend.Type
+	if s.BackendType() == "" && s.Module.Backend != "" {
+		override = "local" // With the default path, whatever the module's is.
+	}
+	if override != "" {
+		file := hclwrite.NewEmptyFile()
+		file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{override})
+		if err := w.engine.Write(overrideFile, file.Bytes()); err != nil {
+			return "", err
+		}
+	}
+	if s.BackendType() == "" {
+		return "", nil
+	}
+	if s.Backend.Workspace != "" {
+		if err := w.engine.Write(engine.DataDir+"/environment", []byte(s.Backend.Workspace)); err != nil {
+			return "", err
+		}
+	}
+	if len(s.Backend.Config) == 0 {
+		return "", nil
+	}
+	// A file keeps the settings out of argv. hclwrite writes each as a literal.
+	file := hclwrite.NewEmptyFile()
+	for _, name := range slices.Sorted(maps.Keys(s.Backend.Config)) {
+		var value ctyjson.SimpleJSONValue
+		if !hclsyntax.ValidIdentifier(name) || json.Unmarshal(s.Backend.Config[name], &value) != nil {
+			return "", errors.Errorf("%q is not a setting of a backend", name)
+		}
+		file.Body().SetAttributeValue(name, value.Value)
+	}
+	return backendFile, w.engine.WriteSecret(backendFile, file.Bytes())
+}
+
+// checkBackend makes sure that the engine will use the state that we think it
+// will. Otherwise it would write one where nobody keeps it.
+func (w *workdir) checkBackend() error {
+	var initialized struct {
+		Backend struct {
+			Type   string `json:"type"`
+			Config struct {
+				Path string `json:"path"`
+			} `json:"config"`
+		} `json:"backend"`
+	}
+	data, _ := os.ReadFile(w.engine.Path(filepath.Join(engine.DataDir, engine.StateFile)))
+	_ = json.Unmarshal(data, &initialized) // There is no such file without a backend.
+	got, want := initialized.Backend.Type, w.job.Snapshot.BackendType()
+	if got == "local" && initialized.Backend.Config.Path == "" {
+		got = ""
+	}
+	if got != want {
+		return errors.Errorf("the engine found a %q backend that the module's own files do not declare: set spec.forProvider.backend.type", got)
+	}
+	return nil
+}
+
+func (w *workdir) shareDependencies(ctx context.Context) (string, error) {
+	files, err := tree.FromDir(w.engine.Path("."), func(rel string) bool {
+		inModules := strings.HasPrefix(rel+"/", modulesDir+"/") && path.Base(rel) != ".git"
+		return rel != engine.LockFile && rel != engine.DataDir && !inModules
+	})
+	if err != nil {
+		return "", err
+	}
+	archive, err := files.Pack()
+	if err != nil {
+		return "", err
+	}
+	return w.job.Record.Share(ctx, archive)
+}
+
+func (w *workdir) placeInputs(ctx context.Context) error {
+	variables := []byte("{}")
+	if len(w.job.Snapshot.Variables) > 0 {
+		var err error
+		if variables, err = json.Marshal(w.job.Snapshot.Variables); err != nil {
+			return errors.Wrap(err, "cannot encode the variables")
+		}
+	}
+	if err := w.engine.WriteSecret(engine.VariablesFile, variables); err != nil {
+		return err
+	}
+	if w.job.Snapshot.BackendType() != "" {
+		return nil
+	}
+	data, err := w.job.Record.Get(ctx, executor.StatePart)
+	if err != nil {
+		return err
+	}
+	w.state, err = w.engine.PlaceState(data)
+	return err
+}
+
+// keepState stages the state as it is now, even if ctx has ended.
+func (w *workdir) keepState(ctx context.Context) (*engine.State, error) {
+	var data []byte
+	var err error
+	if w.state != nil {
+		data, err = w.state.Read()
+	} else {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pullTimeout)
+		defer cancel()
+		data, err = w.engine.PullState(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	parts, state, err := executor.StateParts(data, w.job.Redactor)
+	w.job.Record.Stage(parts)
+	return state, err
+}
+
+func (w *workdir) push(ctx context.Context, data []byte, force bool) error {
+	if err := w.locking(ctx, func() error { return w.engine.PushState(ctx, data, force) }); err != nil {
+		return err
+	}
+	_, err := w.keepState(ctx)
+	return err
+}

@@ -1,0 +1,127 @@
+package run
+
+import "time"
+
+// Approval says which plans wait for a person.
+type Approval string
+
+// The approval modes.
+const (
+	Auto        Approval = "Auto"
+	Destructive Approval = "Destructive"
+	Manual      Approval = "Manual"
+)
+
+// A DriftPolicy says what to do about drift.
+type DriftPolicy string
+
+// The drift policies.
+const (
+	Correct DriftPolicy = "Correct"
+	Detect  DriftPolicy = "Detect"
+	Off     DriftPolicy = "Off"
+)
+
+// Desired is what a Workspace's object and inputs ask for.
+type Desired struct {
+	// Inputs is the digest of everything that a run would use. It is empty while
+	// some of that cannot be had.
+	Inputs string
+
+	Deleting bool
+
+	// Waiting is true while other Workspaces must go first.
+	Waiting bool
+
+	MayCreate, MayUpdate bool
+
+	Approval       Approval
+	ApproveDestroy bool
+
+	Drift         DriftPolicy
+	DriftInterval time.Duration
+
+	// Attempts is zero for no limit.
+	Attempts               int
+	BackoffMin, BackoffMax time.Duration
+
+	// Requests are the valid values of run-new. Taken is the run that the last
+	// reset of a "true" was for.
+	Requests []Request
+	Taken    string
+
+	// These hold the IDs that annotations name.
+	Approve, Discard, Cancel, Unlock string
+
+	// Push is the ID of a state that a user has put in the store.
+	Push string
+}
+
+// A Request asks for one run.
+type Request struct {
+	// Token is empty for a "true", which is reset rather than remembered.
+	Token   string
+	Type    Type
+	Options Options
+}
+
+// Observed is what is happening now.
+type Observed struct {
+	Now time.Time
+
+	// Working is true while any process holds the Workspace.
+	Working bool
+}
+
+// MayApply reports whether the management policies allow an apply now.
+func (d Desired) MayApply(l Ledger) bool {
+	if l.Provisioned {
+		return d.MayUpdate
+	}
+	return d.MayCreate || l.Touched && d.MayUpdate
+}
+
+// NeedsApproval reports whether a planned run may be applied only by its ID.
+func (d Desired) NeedsApproval(l Ledger, r *Run) bool {
+	switch destroys := r.Changes != nil && r.Changes.Destroy > 0; {
+	case r.Type == Destroy:
+		return d.ApproveDestroy
+	case d.Approval == Manual:
+		return true
+	default:
+		return destroys && (d.Approval == Destructive || l.Imported)
+	}
+}
+
+// goal names what an unasked run would be for.
+func (d Desired) goal() string {
+	if d.Deleting {
+		return destroyGoal + d.Inputs
+	}
+	return d.Inputs
+}
+
+const destroyGoal = "destroy:"
+
+// Pending returns the request that has not been taken, or nil.
+func (d Desired) Pending(l Ledger) *Request {
+	for i, r := range d.Requests {
+		isNew := !l.Used(r.Token)
+		if r.Token == "" {
+			isNew = l.Unreset == "" || l.Unreset == d.Taken
+		}
+		if isNew {
+			return &d.Requests[i]
+		}
+	}
+	return nil
+}
+
+func (d Desired) flagged() bool {
+	for _, r := range d.Requests {
+		if r.Token == "" {
+			return true
+		}
+	}
+	return false
+}

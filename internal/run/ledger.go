@@ -1,0 +1,205 @@
+package run
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	// HistoryLength is how many ended runs are kept.
+	HistoryLength = 10
+
+	// A token is remembered this long, so that reverting a commit does not run
+	// an old request again.
+	rememberedTokens = 200
+)
+
+// A Ledger is all that is recorded of a Workspace's runs. It is stored, so its
+// JSON form is a format that later releases must read.
+type Ledger struct {
+	// Salt is random and secret. It keys every ID, so that none tells anything
+	// of the inputs.
+	Salt string `json:"salt"`
+	Runs int    `json:"runs"`
+
+	// Run is the current or last apply, refresh or destroy, and Plan the current
+	// or last plan-only run. Check is nil unless a drift check is under way.
+	Run     *Run  `json:"run,omitempty"`
+	Plan    *Run  `json:"plan,omitempty"`
+	Check   *Run  `json:"check,omitempty"`
+	History []Run `json:"history,omitempty"`
+
+	// Attempt is written before an executor acts, and removed with the result.
+	Attempt *Attempt `json:"attempt,omitempty"`
+
+	// Applied is the digest of the inputs that the world matches, if any do.
+	Applied string `json:"applied,omitempty"`
+
+	// Touched is true once there may be something to destroy, Provisioned once a
+	// whole apply has succeeded, and Destroyed when nothing is left.
+	Touched     bool `json:"touched,omitempty"`
+	Provisioned bool `json:"provisioned,omitempty"`
+	Destroyed   bool `json:"destroyed,omitempty"`
+
+	Hold    *Hold    `json:"hold,omitempty"`
+	Problem *Problem `json:"problem,omitempty"`
+	Drift   *Drift   `json:"drift,omitempty"`
+
+	// Unaccounted lists what a dead run may have made that the state lacks. Until
+	// an apply is requested, none starts.
+	Unaccounted []string `json:"unaccounted,omitempty"`
+
+	// Imported is true from a recovery that imported something until the next
+	// whole apply. An import can be imperfect, so that apply destroys nothing
+	// without approval.
+	Imported bool `json:"imported,omitempty"`
+
+	// Tokens are digests of the tokens that have been used, and LastToken is the
+	// newest as it was written.
+	Tokens    []string `json:"tokens,omitempty"`
+	LastToken string   `json:"lastToken,omitempty"`
+
+	// Unreset is the run that a "true" asked for, until its reset has been seen.
+	Unreset string `json:"unreset,omitempty"`
+
+	// Pushed is the result of the last state that a user pushed.
+	Pushed *Pushed `json:"pushed,omitempty"`
+}
+
+// An Attempt is work that has begun.
+type Attempt struct {
+	Work    Work      `json:"work"`
+	Started time.Time `json:"started"`
+
+	// Stop is why the work was asked to stop, if it was cut off after that.
+	Stop Stop `json:"stop,omitempty"`
+
+	// Hold paces recoveries that fail.
+	Hold *Hold `json:"hold,omitempty"`
+}
+
+// A Hold keeps what did not succeed from being tried again at once.
+type Hold struct {
+	// For is what was tried. Anything else is not held.
+	For string    `json:"for"`
+	At  time.Time `json:"at"`
+
+	// Failures sets the pause. Spent counts towards the limit of attempts, and
+	// leaves out failures that were not the run's own.
+	Failures int `json:"failures,omitempty"`
+	Spent    int `json:"spent,omitempty"`
+
+	// ByUser is true after a cancel or a discard, which only a request undoes.
+	ByUser bool `json:"byUser,omitempty"`
+}
+
+// A Problem is why a Workspace is not in line. It stands until a run succeeds.
+type Problem struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	Lock    *Lock  `json:"lock,omitempty"`
+}
+
+// A Lock is someone else's lock on the state.
+type Lock struct {
+	ID      string    `json:"id"`
+	Who     string    `json:"who,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+}
+
+// Drift is what the last comparison with the world found.
+type Drift struct {
+	At     time.Time `json:"at"`
+	Inputs string    `json:"inputs"`
+	Found  bool      `json:"found,omitempty"`
+
+	// Resources holds the first of Count addresses.
+	Resources []string `json:"resources,omitempty"`
+	Count     int      `json:"count,omitempty"`
+
+	// Failures counts the checks that have failed since.
+	Failures int `json:"failures,omitempty"`
+}
+
+// Pushed answers a push of state. Error is empty if it was taken.
+type Pushed struct {
+	ID    string `json:"id"`
+	Error string `json:"error,omitempty"`
+}
+
+func clone[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	c := *p
+	return &c
+}
+
+// copy returns a Ledger whose fields can be set without changing l's. Slices
+// are shared, and so are only ever replaced.
+func (l Ledger) copy() Ledger {
+	l.Run, l.Plan, l.Check = clone(l.Run), clone(l.Plan), clone(l.Check)
+	l.Attempt, l.Problem, l.Drift = clone(l.Attempt), clone(l.Problem), clone(l.Drift)
+	return l
+}
+
+// Find returns the current or past run that has the given ID, or nil.
+func (l Ledger) Find(id string) *Run {
+	for _, r := range []*Run{l.Run, l.Plan, l.Check} {
+		if r != nil && r.ID == id {
+			return r
+		}
+	}
+	if i := slices.IndexFunc(l.History, func(r Run) bool { return r.ID == id }); i >= 0 {
+		return &l.History[i]
+	}
+	return nil
+}
+
+func (l Ledger) keyed(parts ...string) []byte {
+	mac := hmac.New(sha256.New, []byte(l.Salt))
+	for _, part := range parts {
+		mac.Write([]byte(strconv.Itoa(len(part)) + ":" + part))
+	}
+	return mac.Sum(nil)
+}
+
+func (l Ledger) id(prefix string, parts ...string) string {
+	return prefix + "-" + hex.EncodeToString(l.keyed(append(parts, prefix)...)[:6])
+}
+
+// offset is this Workspace's own place within an interval.
+func (l Ledger) offset(interval time.Duration) time.Duration {
+	return time.Duration(binary.BigEndian.Uint64(l.keyed("offset"))>>1) % interval //nolint:gosec // Shifted to fit.
+}
+
+// Used reports whether a token has been taken.
+func (l Ledger) Used(token string) bool { return slices.Contains(l.Tokens, l.id("token", token)) }
+
+func (l *Ledger) queue(t Type, trigger Trigger, now time.Time) *Run {
+	l.Runs++
+	r := &Run{ID: l.id("run", strconv.Itoa(l.Runs)), Type: t, Trigger: trigger, Phase: Queued, Created: now}
+	switch t {
+	case Plan:
+		l.Plan = r
+	case Check:
+		l.Check = r
+	default:
+		l.Run = r
+	}
+	return r
+}
+
+func (l *Ledger) end(r *Run, phase Phase, message string, now time.Time) {
+	r.Phase, r.Message, r.Finished = phase, message, now
+	if r.Type == Check {
+		l.Check = nil
+		return
+	}
+	l.History = append([]Run{*r}, l.History[:min(len(l.History), HistoryLength-1)]...)
+}

@@ -1,0 +1,312 @@
+package run
+
+import (
+	"strings"
+	"time"
+)
+
+// An Action is a kind of work for an executor.
+type Action string
+
+// The actions.
+const (
+	DoPlan    Action = "plan"
+	DoApply   Action = "apply"
+	DoRecover Action = "recover"
+	DoUnlock  Action = "unlock"
+	DoPush    Action = "push"
+)
+
+// Work is one thing for an executor to do. The zero value is nothing.
+type Work struct {
+	Action Action `json:"action"`
+
+	// ID names the run, the lock or the pushed state.
+	ID string `json:"id"`
+}
+
+// A Stop is why work was interrupted.
+type Stop string
+
+// The reasons to stop.
+const (
+	StopCancelled Stop = "Cancelled"
+	StopTimeout   Stop = "Timeout"
+
+	// StopObsolete ends a plan that nobody wants any more.
+	StopObsolete Stop = "Obsolete"
+
+	// StopShutdown is no fault of the run, which is tried again at once.
+	StopShutdown Stop = "Shutdown"
+)
+
+func (s Stop) Error() string { return "the run was stopped: " + strings.ToLower(string(s)) }
+
+// A Step is what happens next. The caller stores Ledger, if it differs, before
+// it does anything else.
+type Step struct {
+	Ledger Ledger
+	Work   Work
+
+	// Stop asks for the work that is under way to be interrupted.
+	Stop Stop
+
+	// WakeAt is when to ask again if nothing else happens first. It may be zero.
+	WakeAt time.Time
+}
+
+// Next decides. Asked again with the Ledger that it returned, it gives the same
+// Step, so a lost write or a repeated reconcile changes nothing.
+func Next(d Desired, recorded Ledger, o Observed) Step {
+	s := &decider{d: d, now: o.Now, Step: Step{Ledger: recorded.copy()}}
+	s.l = &s.Ledger
+	switch {
+	case o.Working:
+		s.interrupt()
+	case s.unlock():
+	case s.l.Attempt != nil:
+		s.recover()
+	default:
+		s.endWaitingRuns()
+		if s.push() {
+			break
+		}
+		s.takeRequests()
+		s.startWhatIsDue()
+		s.endWaitingRuns() // A cancel may name a run by the ID it was bound to get.
+		s.chooseWork()
+	}
+	return s.Step
+}
+
+type decider struct {
+	Step
+	d   Desired
+	l   *Ledger
+	now time.Time
+}
+
+func (s *decider) interrupt() {
+	if s.l.Attempt == nil {
+		return
+	}
+	work := s.l.Attempt.Work
+	r := s.l.Find(work.ID)
+	switch {
+	case r == nil || s.l.Attempt.Hold != nil:
+	case s.d.Cancel == r.ID:
+		s.Stop = StopCancelled
+	case work.Action == DoPlan && s.d.Deleting && r.Type != Destroy && r.Type != Plan:
+		s.Stop = StopObsolete
+	}
+}
+
+func (s *decider) unlock() bool {
+	p := s.l.Problem
+	if p == nil || p.Lock == nil || s.d.Unlock != p.Lock.ID {
+		return false
+	}
+	s.Work = Work{Action: DoUnlock, ID: p.Lock.ID}
+	return true
+}
+
+func (s *decider) recover() {
+	if hold := s.l.Attempt.Hold; hold == nil || hold.For != s.d.goal() || s.due(s.retryAt(hold)) {
+		s.Work = Work{Action: DoRecover, ID: s.l.Attempt.Work.ID}
+	}
+}
+
+func (s *decider) push() bool {
+	if s.d.Push == "" || s.l.Pushed != nil && s.l.Pushed.ID == s.d.Push {
+		return false
+	}
+	s.Work = Work{Action: DoPush, ID: s.d.Push}
+	return true
+}
+
+// due reports whether a time has come, and otherwise asks to be woken for it.
+func (s *decider) due(at time.Time) bool {
+	if at.After(s.now) && (s.WakeAt.IsZero() || at.Before(s.WakeAt)) {
+		s.WakeAt = at
+	}
+	return !at.After(s.now)
+}
+
+func (s *decider) retryAt(h *Hold) time.Time {
+	return h.At.Add(Backoff(h.Failures, s.d.BackoffMin, s.d.BackoffMax))
+}
+
+// Backoff returns the pause after a number of failures in a row: shortest at
+// first, then twice as long each time, up to longest.
+func Backoff(failures int, shortest, longest time.Duration) time.Duration {
+	pause := shortest
+	for i := 1; i < failures && pause > 0 && pause < longest; i++ {
+		pause *= 2
+	}
+	return min(pause, longest)
+}
+
+func (s *decider) endWaitingRuns() {
+	d, l := s.d, s.l
+	if l.Plan.waiting() && d.Cancel == l.Plan.ID {
+		l.end(l.Plan, Cancelled, messageCancelled, s.now)
+	}
+	if l.Check.waiting() && (d.Deleting || l.Run.Active() || d.MayApply(*l) && d.Inputs != l.Applied) {
+		l.Check = nil
+	}
+	r := l.Run
+	if !r.waiting() {
+		return
+	}
+	planned := r.Phase == AwaitingApproval
+	request := d.Pending(*l)
+	switch {
+	case d.Deleting != (r.Type == Destroy):
+		l.end(r, Superseded, "The Workspace was deleted.", s.now)
+	case planned && r.Type != Destroy && d.Inputs != "" && d.Inputs != r.Inputs:
+		l.end(r, Superseded, "The inputs changed.", s.now)
+	case d.Cancel == r.ID:
+		l.refuse(r, messageCancelled, d.goal(), s.now)
+	case planned && d.Discard == r.PlanID:
+		l.refuse(r, "The plan was discarded.", d.goal(), s.now)
+	case r.Type != Destroy && !d.MayApply(*l):
+		l.end(r, Superseded, "The management policies no longer allow it.", s.now)
+	case planned && request != nil && request.Type != Plan && s.canTake(request) && !s.approved(r):
+		l.end(r, Superseded, "Another run was requested.", s.now)
+	}
+}
+
+func (s *decider) approved(r *Run) bool {
+	return s.d.Approve == r.PlanID || !s.d.NeedsApproval(*s.l, r)
+}
+
+func (s *decider) canTake(r *Request) bool {
+	switch {
+	case r.Type == Plan:
+		return s.d.Inputs != ""
+	case s.d.Deleting:
+		return r.Type == Apply && s.l.Touched && !s.l.Destroyed
+	}
+	return s.d.Inputs != "" && s.d.MayApply(*s.l)
+}
+
+func (s *decider) takeRequests() {
+	d, l := s.d, s.l
+	if !d.flagged() || l.Unreset == d.Taken {
+		l.Unreset = ""
+	}
+	for request := d.Pending(*l); request != nil && s.canTake(request); request = d.Pending(*l) {
+		t, slot := request.Type, l.Run
+		if t == Plan {
+			slot = l.Plan
+		} else if d.Deleting {
+			t = Destroy
+		}
+		if slot.Active() {
+			return
+		}
+		r := l.queue(t, ByRequest, s.now)
+		r.Token = request.Token
+		if t != Destroy {
+			r.Options = request.Options
+		}
+		if r.whole() || t == Destroy {
+			l.Hold, l.Unaccounted = nil, nil
+		}
+		if request.Token == "" {
+			l.Unreset = r.ID
+			continue
+		}
+		l.LastToken = request.Token
+		l.Tokens = append([]string{l.id("token", request.Token)}, l.Tokens[:min(len(l.Tokens), rememberedTokens-1)]...)
+	}
+}
+
+func (s *decider) startWhatIsDue() {
+	d, l := s.d, s.l
+	if !d.Deleting {
+		l.Destroyed = false // An object that adopts a record starts afresh.
+	}
+	if l.Hold != nil && l.Hold.For != d.goal() && d.goal() != "" && !l.Hold.keepsDestroy(d) {
+		l.Hold = nil
+	}
+	if l.Run.Active() || l.Check.Active() && !d.Deleting {
+		return
+	}
+	switch {
+	case d.Deleting && !l.Touched:
+		l.Destroyed = true
+	case d.Deleting:
+		if !l.Destroyed && !d.Waiting && s.unheld() {
+			l.queue(Destroy, s.retryOr(ByDelete), s.now)
+		}
+	case d.Inputs == "" || len(l.Unaccounted) > 0:
+	case d.Inputs != l.Applied && d.MayApply(*l):
+		if !d.Waiting && s.unheld() {
+			l.queue(Apply, s.retryOr(ByChange), s.now)
+		}
+	case s.checkDue():
+		l.queue(Check, ByDrift, s.now)
+	}
+}
+
+// A destroy that a person refused stays refused while its inputs disappear.
+func (h *Hold) keepsDestroy(d Desired) bool {
+	return d.Deleting && h.ByUser && strings.HasPrefix(h.For, destroyGoal)
+}
+
+func (s *decider) retryOr(trigger Trigger) Trigger {
+	if s.l.Hold != nil {
+		return ByRetry
+	}
+	return trigger
+}
+
+func (s *decider) unheld() bool {
+	return s.l.Hold == nil || !s.d.GaveUp(*s.l) && s.due(s.retryAt(s.l.Hold))
+}
+
+// GaveUp reports whether nothing more is tried until an input changes or a run
+// is requested.
+func (d Desired) GaveUp(l Ledger) bool {
+	return l.Hold != nil && (l.Hold.ByUser || !d.Deleting && d.Attempts > 0 && l.Hold.Spent >= d.Attempts)
+}
+
+func (s *decider) checkDue() bool {
+	last, interval := s.l.Drift, s.d.DriftInterval
+	switch {
+	case !s.d.MayApply(*s.l) && (last == nil || last.Inputs != s.d.Inputs):
+		return true // A check is all that such a Workspace does.
+	case last == nil:
+		return s.d.Drift != Off
+	case last.Failures > 0:
+		return s.due(last.At.Add(min(interval, Backoff(last.Failures, s.d.BackoffMin, s.d.BackoffMax))))
+	case s.d.Drift == Off:
+		return false
+	}
+	// Each Workspace has its own moment in the interval, so that those which
+	// were created or restarted together are not checked together.
+	earliest := last.At.Add(interval / 2)
+	at := earliest.Truncate(interval).Add(s.l.offset(interval))
+	if at.Before(earliest) {
+		at = at.Add(interval)
+	}
+	return s.due(at)
+}
+
+func (s *decider) chooseWork() {
+	d, l := s.d, s.l
+	r := l.Run
+	// A destroy needs no live inputs: it has those of the last apply.
+	ready := r.Active() && (r.Type == Destroy || d.Inputs != "")
+	switch {
+	case ready && r.Phase == AwaitingApproval && s.approved(r):
+		s.Work = Work{Action: DoApply, ID: r.ID}
+	case l.Plan.waiting() && d.Inputs != "":
+		s.Work = Work{Action: DoPlan, ID: l.Plan.ID}
+	case ready && r.Phase == Queued && !d.Waiting:
+		s.Work = Work{Action: DoPlan, ID: r.ID}
+	case l.Check.waiting() && d.Inputs != "":
+		s.Work = Work{Action: DoPlan, ID: l.Check.ID}
+	}
+}

@@ -1,0 +1,309 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Reasons of a Problem.
+const (
+	ReasonPlanFailure     = "PlanFailure"
+	ReasonApplyFailure    = "ApplyFailure"
+	ReasonDestroyFailure  = "DestroyFailure"
+	ReasonDriftFailure    = "DriftCheckFailure"
+	ReasonRecoveryFailure = "RecoveryFailure"
+	ReasonTimeout         = "Timeout"
+	ReasonStateLocked     = "StateLocked"
+	ReasonInterrupted     = "RunInterrupted"
+)
+
+const (
+	messageCancelled = "The run was cancelled."
+	maxNamed         = 20
+)
+
+// Begin returns the Ledger to store before an executor starts on work.
+func (l Ledger) Begin(w Work, d Desired, revision string, now time.Time) Ledger {
+	l = l.copy()
+	switch r := l.Find(w.ID); w.Action {
+	case DoPlan:
+		r.Phase, r.Inputs, r.Revision, r.Started = Planning, d.Inputs, revision, now
+		// Whatever becomes of this run, going back to the old inputs takes one.
+		if r.Type == Apply && r.Inputs != l.Applied {
+			l.Applied = ""
+		}
+	case DoApply:
+		r.Phase = Applying
+		l.Touched = true
+		if r.repeatable() || r.Type == Destroy {
+			l.Applied = ""
+		}
+	default:
+		return l // The other work is safe to repeat.
+	}
+	l.Attempt = &Attempt{Work: w, Started: now}
+	return l
+}
+
+// A PlanResult is what a plan found.
+type PlanResult struct {
+	HasChanges bool
+	Changes    Changes
+	Resources  []string
+
+	// Content is the plan, or a digest of it.
+	Content       string
+	EngineVersion string
+}
+
+// Planned returns the Ledger after a plan that succeeded.
+func (l Ledger) Planned(result PlanResult, d Desired, now time.Time) Ledger {
+	l, r := l.settle()
+	r.Changes, r.HasChanges, r.EngineVersion = &result.Changes, result.HasChanges, result.EngineVersion
+	if r.Type == Check {
+		l.Problem = nil
+		l.Drift = &Drift{
+			At: now, Inputs: r.Inputs, Found: result.HasChanges,
+			Resources: result.Resources[:min(len(result.Resources), maxNamed)], Count: len(result.Resources),
+		}
+		l.Check = nil
+		if !result.HasChanges || d.Drift != Correct || !d.MayApply(l) || l.Run.Active() {
+			return l
+		}
+		r.Type, l.Run = Apply, r
+	}
+	switch {
+	case r.Type == Plan:
+		l.end(r, Succeeded, "", now)
+	case !result.HasChanges:
+		l.succeed(r, now)
+	default:
+		// With the run in it, an approval that is left in place fits no later
+		// plan, not even one that does the same again.
+		r.Phase, r.PlanID = AwaitingApproval, l.id("plan", r.ID, r.Inputs, result.Content)
+		if d.NeedsApproval(l, r) {
+			l.Problem = nil
+		}
+	}
+	return l
+}
+
+// Done returns the Ledger after an apply that succeeded.
+func (l Ledger) Done(now time.Time) Ledger {
+	l, r := l.settle()
+	l.succeed(r, now)
+	return l
+}
+
+// settle ends the attempt, in a copy, and returns its run.
+func (l Ledger) settle() (Ledger, *Run) {
+	l = l.copy()
+	r := l.Find(l.Attempt.Work.ID)
+	l.Attempt = nil
+	return l, r
+}
+
+func (l *Ledger) succeed(r *Run, now time.Time) {
+	l.end(r, Succeeded, "", now)
+	switch {
+	case r.Type == Destroy:
+		l.Destroyed, l.Touched, l.Provisioned, l.Applied, l.Drift = true, false, false, "", nil
+	case r.whole():
+		l.Applied, l.Touched, l.Provisioned, l.Imported = r.Inputs, true, true, false
+		l.Drift = &Drift{At: now, Inputs: r.Inputs}
+	case l.Applied == "":
+		return // It settles nothing of what failed before it.
+	}
+	l.Hold, l.Problem = nil, nil
+}
+
+// A Failure is why work did not succeed.
+type Failure struct {
+	Message string
+	Lock    *Lock
+
+	// Stop is set if the work was interrupted.
+	Stop Stop
+
+	// CutOff is true if the state may lack some of what an apply did.
+	CutOff bool
+}
+
+// Fail returns the Ledger after a plan or an apply that did not succeed.
+func (l Ledger) Fail(f Failure, d Desired, now time.Time) Ledger {
+	if f.CutOff {
+		l = l.copy()
+		l.Attempt.Stop = f.Stop
+		l.Find(l.Attempt.Work.ID).Message = f.Message
+		return l // Next asks for a recovery.
+	}
+	applying := l.Attempt.Work.Action == DoApply
+	l, r := l.settle()
+	switch f.Stop {
+	case StopCancelled:
+		l.refuse(r, messageCancelled, l.goalOf(r, d), now)
+	case StopObsolete:
+		l.end(r, Superseded, "The Workspace was deleted.", now)
+	case StopShutdown:
+		if applying {
+			l.end(r, Cancelled, "The provider stopped during the apply. What was done is in the state.", now)
+		} else {
+			r.Phase = Queued
+		}
+	default:
+		l.fail(r, f, applying, l.goalOf(r, d), now)
+	}
+	return l
+}
+
+func (Ledger) goalOf(r *Run, d Desired) string {
+	if r.Type == Destroy {
+		return destroyGoal + d.Inputs
+	}
+	return r.Inputs
+}
+
+// refuse ends a run at a person's word, and keeps it from starting again.
+func (l *Ledger) refuse(r *Run, message, goal string, now time.Time) {
+	l.end(r, Cancelled, message, now)
+	if r.Type == Apply || r.Type == Destroy {
+		l.Hold = &Hold{For: goal, At: now, ByUser: true}
+	}
+}
+
+func (l *Ledger) fail(r *Run, f Failure, applying bool, goal string, now time.Time) {
+	l.end(r, Failed, f.Message, now)
+	problem := &Problem{Reason: ReasonPlanFailure, Message: f.Message, Lock: f.Lock}
+	switch {
+	case f.Lock != nil:
+		problem.Reason = ReasonStateLocked
+	case f.Stop == StopTimeout:
+		problem.Reason = ReasonTimeout
+	case r.Type == Check:
+		problem.Reason = ReasonDriftFailure
+	case r.Type == Destroy:
+		problem.Reason = ReasonDestroyFailure
+	case applying:
+		problem.Reason = ReasonApplyFailure
+	}
+	if r.Type == Plan && f.Lock == nil || len(l.Unaccounted) > 0 && r.Type != Destroy {
+		return // It says nothing of the Workspace, or something worse stands.
+	}
+	l.Problem = problem
+	switch {
+	case r.Type == Apply || r.Type == Destroy:
+		l.Hold = l.Hold.after(goal, f.Lock == nil, now)
+	case l.Drift == nil:
+		l.Drift = &Drift{}
+	}
+	// When no run is due, a check that succeeds is what clears the problem.
+	if l.Drift != nil {
+		l.Drift.At, l.Drift.Inputs = now, r.Inputs
+		l.Drift.Failures++
+	}
+}
+
+func (h *Hold) after(goal string, spent bool, now time.Time) *Hold {
+	next := &Hold{For: goal, At: now, Failures: 1}
+	if h != nil && h.For == goal {
+		next.Failures, next.Spent, next.ByUser = h.Failures+1, h.Spent, h.ByUser
+	}
+	if spent {
+		next.Spent++
+	}
+	return next
+}
+
+// A Recovery is what became of the work of a dead apply.
+type Recovery struct {
+	// Imported were made, missing from the state, and are back in it.
+	Imported []string
+
+	// Unaccounted may exist and are not in the state. Each says why.
+	Unaccounted []string
+}
+
+// Recovered returns the Ledger after the attempt that was cut off is settled.
+func (l Ledger) Recovered(found Recovery, d Desired, now time.Time) Ledger {
+	attempt := *l.Attempt
+	if attempt.Hold != nil {
+		l.Problem = nil // That of the recoveries that failed.
+	}
+	if attempt.Work.Action == DoPlan {
+		return l.Fail(Failure{Stop: StopShutdown}, d, now)
+	}
+	r := l.Find(attempt.Work.ID)
+	message := strings.TrimSpace("The apply was cut off before it saved its state. " + r.Message)
+	if len(found.Imported) > 0 {
+		message += " Imported again: " + List(found.Imported, len(found.Imported)) + "."
+	}
+	if d.Cancel == r.ID {
+		attempt.Stop = StopCancelled
+	}
+	l = l.Fail(Failure{Message: message, Stop: attempt.Stop}, d, now)
+	l.Imported = l.Imported || len(found.Imported) > 0
+	if len(found.Unaccounted) > 0 {
+		l.Unaccounted = found.Unaccounted
+		l.Problem = &Problem{Reason: ReasonInterrupted, Message: fmt.Sprintf(
+			"%s These may exist and are not in the state: %s. Remove those that exist, or add import blocks for them. Then request an apply: set the annotations terraplane.crossplane.io/run-type to apply and terraplane.crossplane.io/run-new to \"true\".",
+			message, List(found.Unaccounted, len(found.Unaccounted)))}
+	}
+	return l
+}
+
+// RecoveryFailed returns the Ledger after a recovery that must be repeated.
+func (l Ledger) RecoveryFailed(f Failure, d Desired, now time.Time) Ledger {
+	l = l.copy()
+	if f.Stop == StopShutdown {
+		return l
+	}
+	l.Attempt.Hold = l.Attempt.Hold.after(d.goal(), false, now)
+	l.Problem = &Problem{Reason: ReasonRecoveryFailure, Message: "An apply was cut off, and its state cannot be recovered yet: " + f.Message, Lock: f.Lock}
+	if f.Lock != nil {
+		l.Problem.Reason = ReasonStateLocked
+	}
+	return l
+}
+
+// Unlocked returns the Ledger after a force-unlock, which failed unless message
+// is empty. Either way it is not tried again until the lock is met again.
+func (l Ledger) Unlocked(message string) Ledger {
+	l = l.copy()
+	if message != "" {
+		l.Problem = &Problem{Reason: ReasonStateLocked, Message: "The lock cannot be released: " + message}
+		return l
+	}
+	l.Problem = nil
+	if l.Attempt != nil {
+		l.Attempt.Hold = nil
+	}
+	if l.Hold != nil && !l.Hold.ByUser {
+		l.Hold = nil
+	}
+	return l
+}
+
+// StatePushed returns the Ledger after a push, which was refused unless message
+// is empty.
+func (l Ledger) StatePushed(id, message string, now time.Time) Ledger {
+	l = l.copy()
+	l.Pushed = &Pushed{ID: id, Error: message}
+	if message != "" {
+		return l
+	}
+	if l.Run != nil && l.Run.Phase == AwaitingApproval {
+		l.end(l.Run, Superseded, "The state was replaced.", now)
+	}
+	l.Touched, l.Destroyed, l.Applied, l.Hold, l.Drift = true, false, "", nil, nil
+	return l
+}
+
+// List joins the first few of count names.
+func List(names []string, count int) string {
+	names = names[:min(len(names), maxNamed)]
+	if more := count - len(names); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
+	}
+	return strings.Join(names, ", ")
+}

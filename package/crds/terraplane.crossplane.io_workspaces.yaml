@@ -1,0 +1,1193 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workspaces.terraplane.crossplane.io
+spec:
+  group: terraplane.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    - terraplane
+    kind: Workspace
+    listKind: WorkspaceList
+    plural: workspaces
+    singular: workspace
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.atProvider.run.phase
+      name: PHASE
+      type: string
+    - jsonPath: .status.atProvider.run.changes.add
+      name: ADD
+      type: integer
+    - jsonPath: .status.atProvider.run.changes.change
+      name: CHANGE
+      type: integer
+    - jsonPath: .status.atProvider.run.changes.destroy
+      name: DESTROY
+      type: integer
+    - jsonPath: .status.atProvider.run.planID
+      name: PLAN
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Drifted')].status
+      name: DRIFTED
+      type: string
+    - jsonPath: .status.atProvider.sourceRevision
+      name: REVISION
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A Workspace runs a whole Terraform or OpenTofu module, and destroys what the
+          module made when it is deleted.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: WorkspaceSpec is the desired state of a Workspace.
+            properties:
+              forProvider:
+                description: ForProvider says what to run, and how.
+                properties:
+                  approval:
+                    description: |-
+                      Approval says which plans wait for the approve annotation: none (Auto, the
+                      default), those that delete or replace something (Destructive), or all
+                      that change anything (Manual).
+                    enum:
+                    - Auto
+                    - Destructive
+                    - Manual
+                    type: string
+                  backend:
+                    description: |-
+                      Backend says where the state lives. The default is the module's own
+                      backend, or else the provider's store.
+                    properties:
+                      config:
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Config holds settings of any type. It wins over
+                          configFrom.
+                        type: object
+                      configFrom:
+                        description: |-
+                          ConfigFrom reads each key of a Secret or ConfigMap as a setting. Later
+                          entries win.
+                        items:
+                          description: An ObjectSource is all the keys of either a
+                            Secret or a ConfigMap.
+                          properties:
+                            configMapRef:
+                              description: ConfigMapRef selects a ConfigMap.
+                              properties:
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - name
+                              type: object
+                            secretRef:
+                              description: SecretRef selects a Secret.
+                              properties:
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: exactly one of the fields in [secretRef configMapRef]
+                              must be set
+                            rule: '[has(self.secretRef),has(self.configMapRef)].filter(x,x==true).size()
+                              == 1'
+                        maxItems: 32
+                        type: array
+                      type:
+                        description: |-
+                          Type of the backend, such as pg or s3. It takes the place of the module's
+                          backend block. Without it, the settings complete that block.
+                        pattern: ^[a-z][a-z0-9_]{0,62}$
+                        type: string
+                      workspace:
+                        description: |-
+                          Workspace is the named workspace of the backend that holds the state. It
+                          must exist. The default is the one named default.
+                        pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$
+                        type: string
+                    type: object
+                  dependsOn:
+                    description: |-
+                      DependsOn names Workspaces of this namespace that are applied before this
+                      one, and destroyed after it.
+                    items:
+                      description: A LocalRef names an object in the Workspace's namespace.
+                      properties:
+                        name:
+                          description: Name of the object.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                  destroyApproval:
+                    description: |-
+                      DestroyApproval says whether the destroy that follows the Workspace's
+                      deletion waits for approval (Manual) or not (Auto, the default).
+                    enum:
+                    - Auto
+                    - Manual
+                    type: string
+                  drift:
+                    description: Drift says what to do about changes made outside
+                      the Workspace.
+                    properties:
+                      interval:
+                        description: Interval between checks. The default is 10m.
+                        pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                        type: string
+                      policy:
+                        description: Policy is Correct (the default), Detect or Off.
+                        enum:
+                        - Correct
+                        - Detect
+                        - "Off"
+                        type: string
+                    type: object
+                  engine:
+                    description: Engine overrides the ProviderConfig's.
+                    properties:
+                      name:
+                        description: Name of the engine. The default is OpenTofu.
+                        enum:
+                        - OpenTofu
+                        - Terraform
+                        type: string
+                      version:
+                        description: |-
+                          Version of the engine, such as 1.11.5. The default is whichever is first
+                          on the provider's PATH.
+                        maxLength: 63
+                        pattern: ^v?[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.]+)?$
+                        type: string
+                    type: object
+                  env:
+                    description: Env is added to the ProviderConfig's environment.
+                    items:
+                      description: An EnvVar is an environment variable of the engine
+                        and its providers.
+                      properties:
+                        name:
+                          description: Name of the variable.
+                          maxLength: 253
+                          pattern: ^[^=\x00]+$
+                          type: string
+                        value:
+                          description: Value of the variable, taken literally.
+                          type: string
+                        valueFrom:
+                          description: ValueFrom reads the value from a Secret or
+                            a ConfigMap.
+                          properties:
+                            configMapKeyRef:
+                              description: ConfigMapKeyRef selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            secretKeyRef:
+                              description: SecretKeyRef selects a key of a Secret.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: exactly one of the fields in [secretKeyRef configMapKeyRef]
+                              must be set
+                            rule: '[has(self.secretKeyRef),has(self.configMapKeyRef)].filter(x,x==true).size()
+                              == 1'
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: at most one of the fields in [value valueFrom] may
+                          be set
+                        rule: '[has(self.value),has(self.valueFrom)].filter(x,x==true).size()
+                          <= 1'
+                    maxItems: 256
+                    type: array
+                  retry:
+                    description: Retry says how failed runs are repeated.
+                    properties:
+                      attempts:
+                        description: |-
+                          Attempts is how many runs, the first included, the same inputs get. The
+                          default is no limit. A destroy never has one.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      backoffMax:
+                        description: BackoffMax is where the pause stops doubling.
+                          The default is 10m.
+                        pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                        type: string
+                      backoffMin:
+                        description: BackoffMin is the pause after the first failure.
+                          The default is 10s.
+                        pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                        type: string
+                    type: object
+                  source:
+                    description: Source of the root module.
+                    properties:
+                      archive:
+                        description: Archive is a zip or tar file on an HTTP server.
+                        properties:
+                          secretRef:
+                            description: |-
+                              SecretRef names a Secret with username and password, or token; and ca.crt
+                              if needed.
+                            properties:
+                              name:
+                                description: Name of the object.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          sha256:
+                            description: SHA256 pins the file's checksum.
+                            maxLength: 128
+                            type: string
+                          url:
+                            description: URL of the file.
+                            maxLength: 4096
+                            minLength: 1
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      configMap:
+                        description: ConfigMap holds the module, a file for each key.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      git:
+                        description: Git is a repository.
+                        properties:
+                          ref:
+                            description: Ref is a branch, a tag or a commit. The default
+                              is the default branch.
+                            maxLength: 1024
+                            type: string
+                          secretRef:
+                            description: |-
+                              SecretRef names a Secret with username and password, or token, or
+                              identity and known_hosts; and ca.crt if needed.
+                            properties:
+                              name:
+                                description: Name of the object.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          url:
+                            description: URL is https://, http://, ssh:// or user@host:path.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      inline:
+                        description: Inline is the module itself, in HCL or JSON.
+                        minLength: 1
+                        type: string
+                      oci:
+                        description: OCI is an artifact in a container registry.
+                        properties:
+                          insecure:
+                            description: Insecure uses plain HTTP.
+                            type: boolean
+                          reference:
+                            description: Reference is host/repository, with :tag or
+                              @digest.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: |-
+                              SecretRef names a Secret with .dockerconfigjson, or username and password,
+                              or token; and ca.crt if needed.
+                            properties:
+                              name:
+                                description: Name of the object.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - reference
+                        type: object
+                      path:
+                        description: Path is the root module's directory in the source.
+                        maxLength: 1024
+                        type: string
+                      registry:
+                        description: Registry is a module in a module registry.
+                        properties:
+                          module:
+                            description: Module is [host/]namespace/name/system[//subdirectory].
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          secretRef:
+                            description: SecretRef names a Secret with a token, and
+                              ca.crt if needed.
+                            properties:
+                              name:
+                                description: Name of the object.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          version:
+                            description: Version is a constraint, such as "~> 1.4".
+                              The default is the newest.
+                            maxLength: 256
+                            type: string
+                        required:
+                        - module
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: exactly one of the fields in [inline git registry archive
+                        oci configMap] must be set
+                      rule: '[has(self.inline),has(self.git),has(self.registry),has(self.archive),has(self.oci),has(self.configMap)].filter(x,x==true).size()
+                        == 1'
+                  timeout:
+                    description: Timeout interrupts a plan or an apply that takes
+                      longer. The default is 1h.
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
+                    type: string
+                  vars:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Vars are input variables of any type. They win over
+                      varsFrom.
+                    type: object
+                  varsFrom:
+                    description: VarsFrom reads input variables from elsewhere. Later
+                      entries win.
+                    items:
+                      description: |-
+                        A VarSource gives variables. A whole Secret or ConfigMap gives one for each
+                        key that the module declares. A single key or an output needs a name.
+                      properties:
+                        configMapKeyRef:
+                          description: ConfigMapKeyRef reads the variable from a key
+                            of a ConfigMap.
+                          properties:
+                            key:
+                              description: Key to read.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                its default is the provider's. Everything else reads its own namespace.
+                              maxLength: 63
+                              type: string
+                            optional:
+                              description: Optional lets the object, or its key, be
+                                missing.
+                              type: boolean
+                          required:
+                          - key
+                          - name
+                          type: object
+                        configMapRef:
+                          description: ConfigMapRef reads each key of a ConfigMap
+                            as a variable.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                its default is the provider's. Everything else reads its own namespace.
+                              maxLength: 63
+                              type: string
+                            optional:
+                              description: Optional lets the object, or its key, be
+                                missing.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                        file:
+                          description: File reads a variables file, in HCL or JSON.
+                          properties:
+                            configMapKeyRef:
+                              description: ConfigMapKeyRef selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            secretKeyRef:
+                              description: SecretKeyRef selects a key of a Secret.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: exactly one of the fields in [secretKeyRef configMapKeyRef]
+                              must be set
+                            rule: '[has(self.secretKeyRef),has(self.configMapKeyRef)].filter(x,x==true).size()
+                              == 1'
+                        name:
+                          description: Name of the one variable to set.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        outputRef:
+                          description: |-
+                            OutputRef reads the variable from another Workspace's output, and makes
+                            this Workspace depend on that one.
+                          properties:
+                            output:
+                              description: Output to read.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            workspace:
+                              description: Workspace that has the output.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - output
+                          - workspace
+                          type: object
+                        secretKeyRef:
+                          description: SecretKeyRef reads the variable from a key
+                            of a Secret.
+                          properties:
+                            key:
+                              description: Key to read.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                its default is the provider's. Everything else reads its own namespace.
+                              maxLength: 63
+                              type: string
+                            optional:
+                              description: Optional lets the object, or its key, be
+                                missing.
+                              type: boolean
+                          required:
+                          - key
+                          - name
+                          type: object
+                        secretRef:
+                          description: SecretRef reads each key of a Secret as a variable.
+                          properties:
+                            name:
+                              description: Name of the object.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: |-
+                                Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                its default is the provider's. Everything else reads its own namespace.
+                              maxLength: 63
+                              type: string
+                            optional:
+                              description: Optional lets the object, or its key, be
+                                missing.
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: name is needed with secretKeyRef, configMapKeyRef
+                          and outputRef, and with nothing else
+                        rule: has(self.name) == (has(self.secretKeyRef) || has(self.configMapKeyRef)
+                          || has(self.outputRef))
+                      - message: exactly one of the fields in [secretRef configMapRef
+                          file secretKeyRef configMapKeyRef outputRef] must be set
+                        rule: '[has(self.secretRef),has(self.configMapRef),has(self.file),has(self.secretKeyRef),has(self.configMapKeyRef),has(self.outputRef)].filter(x,x==true).size()
+                          == 1'
+                    maxItems: 256
+                    type: array
+                  waitForRun:
+                    description: |-
+                      WaitForRun, when false, makes the Workspace Ready as soon as a run has
+                      started, rather than when one has succeeded.
+                    type: boolean
+                required:
+                - source
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  kind: ClusterProviderConfig
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  kind:
+                    description: Kind of the referenced object.
+                    type: string
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            description: WorkspaceStatus is the observed state of a Workspace.
+            properties:
+              atProvider:
+                description: AtProvider shows the Workspace's outputs and runs.
+                properties:
+                  history:
+                    description: History holds the last ten runs that have ended,
+                      newest first.
+                    items:
+                      description: A Run is one plan, and the apply of that plan.
+                      properties:
+                        changes:
+                          description: Changes counts what the plan does. A replacement
+                            is an add and a destroy.
+                          properties:
+                            add:
+                              description: Add is the number of resources to create.
+                              format: int32
+                              type: integer
+                            change:
+                              description: Change is the number to update in place.
+                              format: int32
+                              type: integer
+                            destroy:
+                              description: Destroy is the number to delete.
+                              format: int32
+                              type: integer
+                          required:
+                          - add
+                          - change
+                          - destroy
+                          type: object
+                        createdAt:
+                          description: CreatedAt is when the run was queued.
+                          format: date-time
+                          type: string
+                        engineVersion:
+                          description: EngineVersion is the version that made the
+                            plan.
+                          type: string
+                        finishedAt:
+                          description: FinishedAt is when it ended.
+                          format: date-time
+                          type: string
+                        hasChanges:
+                          description: HasChanges is true if the plan changes anything,
+                            if only an output.
+                          type: boolean
+                        id:
+                          description: ID names the run to the cancel annotation.
+                          type: string
+                        message:
+                          description: Message says why the run waits, or why it did
+                            not succeed.
+                          type: string
+                        phase:
+                          description: |-
+                            Phase is Queued, Planning, AwaitingApproval, Applying, Succeeded, Failed,
+                            Cancelled or Superseded.
+                          type: string
+                        planID:
+                          description: PlanID names the saved plan to the approve
+                            and discard annotations.
+                          type: string
+                        replace:
+                          description: Replace lists the resources that the run was
+                            asked to replace.
+                          items:
+                            type: string
+                          type: array
+                        request:
+                          description: Request is the run-new token that asked for
+                            the run.
+                          type: string
+                        secretName:
+                          description: |-
+                            SecretName is the Secret, in the Workspace's namespace, whose keys plan
+                            and log hold the run's plan and log as text.
+                          type: string
+                        sourceRevision:
+                          description: SourceRevision is the revision that was planned.
+                          type: string
+                        startedAt:
+                          description: StartedAt is when its plan began.
+                          format: date-time
+                          type: string
+                        targets:
+                          description: Targets lists the resources that the run was
+                            limited to.
+                          items:
+                            type: string
+                          type: array
+                        trigger:
+                          description: Trigger is Change, Request, Drift, Retry, Delete
+                            or External.
+                          type: string
+                        type:
+                          description: Type is plan, apply, refresh or destroy.
+                          type: string
+                      required:
+                      - id
+                      - phase
+                      - trigger
+                      - type
+                      type: object
+                    type: array
+                  lastDriftCheck:
+                    description: LastDriftCheck is when the Workspace was last compared
+                      with the world.
+                    format: date-time
+                    type: string
+                  lastRequest:
+                    description: LastRequest is the last token that was taken from
+                      the run-new annotation.
+                    type: string
+                  lock:
+                    description: Lock is someone else's lock on the state, which stopped
+                      the last run.
+                    properties:
+                      holder:
+                        description: Holder is the user and host that took it.
+                        type: string
+                      id:
+                        description: ID names the lock to the force-unlock annotation.
+                        type: string
+                      since:
+                        description: Since is when they took it.
+                        format: date-time
+                        type: string
+                    required:
+                    - id
+                    type: object
+                  outputs:
+                    additionalProperties:
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Outputs are those that are not sensitive, with their
+                      types.
+                    type: object
+                  plan:
+                    description: Plan is the current or last plan-only run.
+                    properties:
+                      changes:
+                        description: Changes counts what the plan does. A replacement
+                          is an add and a destroy.
+                        properties:
+                          add:
+                            description: Add is the number of resources to create.
+                            format: int32
+                            type: integer
+                          change:
+                            description: Change is the number to update in place.
+                            format: int32
+                            type: integer
+                          destroy:
+                            description: Destroy is the number to delete.
+                            format: int32
+                            type: integer
+                        required:
+                        - add
+                        - change
+                        - destroy
+                        type: object
+                      createdAt:
+                        description: CreatedAt is when the run was queued.
+                        format: date-time
+                        type: string
+                      engineVersion:
+                        description: EngineVersion is the version that made the plan.
+                        type: string
+                      finishedAt:
+                        description: FinishedAt is when it ended.
+                        format: date-time
+                        type: string
+                      hasChanges:
+                        description: HasChanges is true if the plan changes anything,
+                          if only an output.
+                        type: boolean
+                      id:
+                        description: ID names the run to the cancel annotation.
+                        type: string
+                      message:
+                        description: Message says why the run waits, or why it did
+                          not succeed.
+                        type: string
+                      phase:
+                        description: |-
+                          Phase is Queued, Planning, AwaitingApproval, Applying, Succeeded, Failed,
+                          Cancelled or Superseded.
+                        type: string
+                      planID:
+                        description: PlanID names the saved plan to the approve and
+                          discard annotations.
+                        type: string
+                      replace:
+                        description: Replace lists the resources that the run was
+                          asked to replace.
+                        items:
+                          type: string
+                        type: array
+                      request:
+                        description: Request is the run-new token that asked for the
+                          run.
+                        type: string
+                      secretName:
+                        description: |-
+                          SecretName is the Secret, in the Workspace's namespace, whose keys plan
+                          and log hold the run's plan and log as text.
+                        type: string
+                      sourceRevision:
+                        description: SourceRevision is the revision that was planned.
+                        type: string
+                      startedAt:
+                        description: StartedAt is when its plan began.
+                        format: date-time
+                        type: string
+                      targets:
+                        description: Targets lists the resources that the run was
+                          limited to.
+                        items:
+                          type: string
+                        type: array
+                      trigger:
+                        description: Trigger is Change, Request, Drift, Retry, Delete
+                          or External.
+                        type: string
+                      type:
+                        description: Type is plan, apply, refresh or destroy.
+                        type: string
+                    required:
+                    - id
+                    - phase
+                    - trigger
+                    - type
+                    type: object
+                  record:
+                    description: Record says where in the store the Workspace's state
+                      and snapshot are.
+                    properties:
+                      name:
+                        description: Name is the external name under which the record
+                          is kept.
+                        type: string
+                      namespace:
+                        description: Namespace is the provider's.
+                        type: string
+                      secretName:
+                        description: SecretName is the record's head Secret.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    - secretName
+                    type: object
+                  run:
+                    description: Run is the current or last apply, refresh or destroy.
+                    properties:
+                      changes:
+                        description: Changes counts what the plan does. A replacement
+                          is an add and a destroy.
+                        properties:
+                          add:
+                            description: Add is the number of resources to create.
+                            format: int32
+                            type: integer
+                          change:
+                            description: Change is the number to update in place.
+                            format: int32
+                            type: integer
+                          destroy:
+                            description: Destroy is the number to delete.
+                            format: int32
+                            type: integer
+                        required:
+                        - add
+                        - change
+                        - destroy
+                        type: object
+                      createdAt:
+                        description: CreatedAt is when the run was queued.
+                        format: date-time
+                        type: string
+                      engineVersion:
+                        description: EngineVersion is the version that made the plan.
+                        type: string
+                      finishedAt:
+                        description: FinishedAt is when it ended.
+                        format: date-time
+                        type: string
+                      hasChanges:
+                        description: HasChanges is true if the plan changes anything,
+                          if only an output.
+                        type: boolean
+                      id:
+                        description: ID names the run to the cancel annotation.
+                        type: string
+                      message:
+                        description: Message says why the run waits, or why it did
+                          not succeed.
+                        type: string
+                      phase:
+                        description: |-
+                          Phase is Queued, Planning, AwaitingApproval, Applying, Succeeded, Failed,
+                          Cancelled or Superseded.
+                        type: string
+                      planID:
+                        description: PlanID names the saved plan to the approve and
+                          discard annotations.
+                        type: string
+                      replace:
+                        description: Replace lists the resources that the run was
+                          asked to replace.
+                        items:
+                          type: string
+                        type: array
+                      request:
+                        description: Request is the run-new token that asked for the
+                          run.
+                        type: string
+                      secretName:
+                        description: |-
+                          SecretName is the Secret, in the Workspace's namespace, whose keys plan
+                          and log hold the run's plan and log as text.
+                        type: string
+                      sourceRevision:
+                        description: SourceRevision is the revision that was planned.
+                        type: string
+                      startedAt:
+                        description: StartedAt is when its plan began.
+                        format: date-time
+                        type: string
+                      targets:
+                        description: Targets lists the resources that the run was
+                          limited to.
+                        items:
+                          type: string
+                        type: array
+                      trigger:
+                        description: Trigger is Change, Request, Drift, Retry, Delete
+                          or External.
+                        type: string
+                      type:
+                        description: Type is plan, apply, refresh or destroy.
+                        type: string
+                    required:
+                    - id
+                    - phase
+                    - trigger
+                    - type
+                    type: object
+                  sourceRevision:
+                    description: SourceRevision is the revision of the source that
+                      was last fetched.
+                    type: string
+                  withheldOutputs:
+                    description: |-
+                      WithheldOutputs names those that only the connection Secret has, because
+                      they are sensitive, hold a value from a Secret, or are too large.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
