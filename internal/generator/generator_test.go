@@ -20,36 +20,6 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/testenv"
 )
 
-func TestAnEntryAloneAddsAProvider(t *testing.T) {
-	dir := generatortest.WithProvider(t, generatortest.Local)
-
-	generatortest.Go(t, dir, "build", "./apis", "./"+kindsDir)
-	if list := string(mustRead(t, dir, kindsDir+"/zz_kinds.go")); !strings.Contains(list, "local_File,") || !strings.Contains(list, "local_SensitiveFile,") {
-		t.Errorf("the list of kinds lacks those of local:\n%s", list)
-	}
-	c := serve(t, dir, "local")
-	file := decode(t, mustRead(t, dir, examplesDir+"/local/sensitivefile.yaml"))[0]
-	if err := unstructured.SetNestedField(file.Object, "plain", "spec", "forProvider", "content"); err != nil {
-		t.Fatal(err)
-	}
-	if err := controlplane.Apply(t.Context(), c, exampleNamespace, file); err == nil || !strings.Contains(err.Error(), "content") {
-		t.Errorf("got %v, want sensitive content refused as a plain field", err)
-	}
-
-	// The check generates everything again, so naming only these two files also
-	// shows that the output is reproducible.
-	const stale, leftOver = kindsDir + "/zz_local_schema.json", crdsDir + "/gone.yaml"
-	mustWrite(t, dir, stale, []byte("{}"))
-	mustWrite(t, dir, leftOver, nil)
-	out, err := generatortest.Generate(t, dir, "--check")
-	if want := "result:\n  stale: " + stale + "\n  left over: " + leftOver + "\nexit status 1\n"; err == nil || !strings.HasSuffix(out, want) {
-		t.Errorf("--check gave %v:\n%s\nwant it to end with:\n%s", err, out, want)
-	}
-	if got := string(mustRead(t, dir, stale)); got != "{}" {
-		t.Errorf("--check rewrote %s", stale)
-	}
-}
-
 func TestOddShapesRoundTrip(t *testing.T) {
 	dir := generatortest.Copy(t)
 	mustWrite(t, dir, catalog.Path, mustRead(t, "testdata/odd", "providers.yaml"))

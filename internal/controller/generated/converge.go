@@ -46,7 +46,8 @@ func (o *operation) converge(ctx context.Context) error {
 	}
 	if o.want.LateInit && o.lateInit == nil {
 		// The resource is made. If this fails, the next operation tries again.
-		_, _ = o.plan(ctx)
+		next, err := o.plan(ctx)
+		o.unfinished = err != nil || next.Action != ""
 	}
 	return nil
 }

@@ -60,6 +60,21 @@ func (d *desired) digest() string {
 	return string(sum[:])
 }
 
+// onceShown returns what will be wanted when a finding has been written to the
+// object, if nobody else changes it.
+func (d *desired) onceShown(found *finding) *desired {
+	next := *d
+	if found.renames(d.ExternalName) {
+		next.ExternalName = found.externalName
+	}
+	next.Created = d.Created || found.created
+	if d.LateInit && found.lateInit != nil {
+		next.LateInit, next.Config = false, attrs.Clone(d.Config)
+		maps.Copy(next.Config, found.lateInit)
+	}
+	return &next
+}
+
 func (h *handler) resolve(ctx context.Context, obj kind.Object) (*desired, error) {
 	policies, annotations := lifecycle.Policies(obj), obj.GetAnnotations()
 	want := &desired{

@@ -154,7 +154,13 @@ func (h *handler) submit(obj kind.Object, want *desired, digest string, routine 
 		}
 		h.Metrics.Operation(h.kind.Type, op.name(), started, err)
 		op.log.V(1).Info("Operation ended", "operation", op.name(), "failed", err != nil, "requestedAt", want.Request, "duration", time.Since(started))
-		h.remember(name, uid, func(m *memo) { m.record(digest, found, err, poll) })
+		// Our own write to the object must not set off another operation: a
+		// resource that always wants replacing would never rest.
+		answered := digest
+		if err == nil && found != nil && found.attributes != nil && !op.unfinished {
+			answered = want.onceShown(found).digest()
+		}
+		h.remember(name, uid, func(m *memo) { m.record(answered, found, err, poll) })
 		return err
 	})
 }

@@ -49,6 +49,9 @@ type operation struct {
 	redactor *redact.Redactor
 	lateInit attrs.Values
 
+	// unfinished is true if an apply is known to have left more to do.
+	unfinished bool
+
 	// exists is nil until the operation has found out.
 	exists *bool
 	action engine.Action
@@ -131,13 +134,17 @@ func (o *operation) setState(state *driver.State) {
 	if state == nil {
 		return
 	}
+	former := o.stored.ExternalName
+	o.stored.ExternalName = o.nameOf(state)
+	o.stored.retire(former)
+}
+
+func (o *operation) nameOf(state *driver.State) string {
 	name, err := externalName(o.kind.ExternalName, o.valuesOf(state))
 	if err != nil || name == "" {
-		name = o.key.Name
+		return o.key.Name
 	}
-	former := o.stored.ExternalName
-	o.stored.ExternalName = name
-	o.stored.retire(former)
+	return name
 }
 
 func (o *operation) observed(exists bool) { o.exists = &exists }

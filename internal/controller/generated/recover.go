@@ -2,7 +2,9 @@ package generated
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -10,6 +12,8 @@ import (
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/async"
+	"github.com/terraplane/provider-terraplane/internal/attrs"
+	"github.com/terraplane/provider-terraplane/internal/driver"
 	"github.com/terraplane/provider-terraplane/internal/engine"
 )
 
@@ -40,7 +44,11 @@ func (o *operation) recover(ctx context.Context) error {
 	if !safe {
 		adopt := ""
 		if o.kind.Importable {
-			adopt = fmt.Sprintf("If it is this object's, set the annotation %s to its ID to adopt it. ", meta.AnnotationKeyExternalName)
+			id := "its ID"
+			if pending.ExternalName != "" {
+				id = strconv.Quote(pending.ExternalName)
+			}
+			adopt = fmt.Sprintf("If it is this object's, set the annotation %s to %s to adopt it. ", meta.AnnotationKeyExternalName, id)
 		}
 		return async.WithReason(reasonCreateInterrupted, errors.Errorf(
 			"%s. %sTo create it again, first remove what exists, then set the annotation %s to %q",
@@ -61,7 +69,7 @@ func (o *operation) safeToRepeat(ctx context.Context, pending *intent) (bool, er
 	}
 	// The user has said which resource is this object's.
 	if name := o.want.ExternalName; name != "" && o.kind.Importable {
-		state, err := o.session.Import(ctx, name)
+		state, err := o.importOwn(ctx, name)
 		if err != nil {
 			return false, err
 		}
@@ -78,6 +86,37 @@ func (o *operation) safeToRepeat(ctx context.Context, pending *intent) (bool, er
 	// One that exists under the expected name may be older than our create.
 	state, err := o.session.Import(ctx, pending.ExternalName)
 	return state == nil, err
+}
+
+// importOwn imports a resource that this object created. An import guesses at
+// what cannot be read back, such as a database's template, and a wrong guess
+// would call for a replacement. The spec knows better.
+func (o *operation) importOwn(ctx context.Context, name string) (*driver.State, error) {
+	state, err := o.session.Import(ctx, name)
+	if err != nil || state == nil || o.want.Config == nil {
+		return state, err
+	}
+	config := o.withInitial(o.want.Config, state)
+	plan, err := o.session.Plan(ctx, state, config)
+	if err != nil || plan.Action != engine.Replace {
+		return state, err
+	}
+	values, _ := attrs.Decode[attrs.Values](state.Attributes) // A driver gave it as an object.
+	for _, attribute := range plan.ReplacedBy {
+		if config[attribute] != nil {
+			values[attribute] = config[attribute]
+		}
+	}
+	assumed := *state
+	assumed.Attributes, _ = json.Marshal(values) //nolint:errchkjson // All of it was decoded from JSON.
+	if o.nameOf(&assumed) != o.nameOf(state) {
+		return state, nil
+	}
+	// A read overwrites whatever the provider can see for itself.
+	if read, err := o.session.Read(ctx, &assumed); err != nil || read != nil {
+		return read, err
+	}
+	return state, nil
 }
 
 func (o *operation) mayExist() string {
@@ -113,7 +152,11 @@ func (o *operation) adopt(ctx context.Context) error {
 			o.kind.Type, o.store.Namespace(), o.key.SecretName(), meta.AnnotationKeyExternalName))
 	}
 
-	state, err := o.session.Import(ctx, name)
+	read := o.session.Import
+	if lost {
+		read = o.importOwn
+	}
+	state, err := read(ctx, name)
 	switch {
 	case err != nil:
 		return async.WithReason(reasonImportFailure, errors.Wrapf(err, "cannot import %q", name))

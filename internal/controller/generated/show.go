@@ -35,6 +35,12 @@ type finding struct {
 	lateInit attrs.Values
 }
 
+// renames reports whether an object's external name gives way to the one found.
+// Any other name is the user's request for another resource.
+func (f *finding) renames(externalName string) bool {
+	return externalName == "" || slices.Contains(f.formerNames, externalName)
+}
+
 // show puts a finding, which may be nil, on its object.
 func (h *handler) show(ctx context.Context, obj kind.Object, found *finding) (managed.ExternalObservation, error) {
 	// The reconciler would otherwise call Create or Update, which do nothing.
@@ -84,8 +90,7 @@ func (h *handler) show(ctx context.Context, obj kind.Object, found *finding) (ma
 func (h *handler) annotate(ctx context.Context, obj kind.Object, found *finding) error {
 	var lateInitErr error
 	err := h.Edit(ctx, obj, func() {
-		// Any other name is the user's request for another resource.
-		if name := meta.GetExternalName(obj); name == "" || slices.Contains(found.formerNames, name) {
+		if found.renames(meta.GetExternalName(obj)) {
 			meta.SetExternalName(obj, found.externalName)
 		}
 		if found.created && meta.GetExternalCreateSucceeded(obj).IsZero() {
