@@ -32,6 +32,10 @@ const (
 	AnnotationRunReplace = Group + "/run-replace"
 	AnnotationRunTarget  = Group + "/run-target"
 
+	// AnnotationRunApproval, when Manual, makes the requested run wait for
+	// approval whatever the Workspace's mode.
+	AnnotationRunApproval = Group + "/run-approval"
+
 	// AnnotationRunTaken is set by the provider as it resets run-new, so that it
 	// can tell a new "true" from one whose reset was lost.
 	AnnotationRunTaken = Group + "/run-taken"

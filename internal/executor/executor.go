@@ -58,6 +58,12 @@ type Job struct {
 	// Reviewed is true if a person may have to read the plan before it is applied.
 	Reviewed bool
 
+	// These are for a Remote executor. MayChange is false when the management
+	// policies, or inputs that cannot be had, allow it only to look.
+	Stop      run.Stop
+	Report    Report
+	MayChange bool
+
 	Record   Record
 	Redactor *redact.Redactor
 

@@ -91,7 +91,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err := providerconfig.Setup(mgr, rt); err != nil {
 		return err
 	}
-	if err := workspace.Setup(mgr, rt, local.New(host)); err != nil {
+	if err := workspace.Setup(mgr, rt, workspace.Executors{"": local.New(host)}); err != nil {
 		return err
 	}
 	driver := cli.New(host)

@@ -55,6 +55,12 @@ type Desired struct {
 
 	// Push is the ID of a state that a user has put in the store.
 	Push string
+
+	// Remote is true when the executor is. Settings is then the digest of what
+	// must be kept in line there, every Poll, and Timeout bounds its work.
+	Remote        bool
+	Settings      string
+	Poll, Timeout time.Duration
 }
 
 // A Request asks for one run.
@@ -84,6 +90,10 @@ func (d Desired) MayApply(l Ledger) bool {
 // NeedsApproval reports whether a planned run may be applied only by its ID.
 func (d Desired) NeedsApproval(l Ledger, r *Run) bool {
 	switch destroys := r.Changes != nil && r.Changes.Destroy > 0; {
+	case r.Confirmed:
+		return false
+	case r.Options.Review:
+		return true
 	case r.Type == Destroy:
 		return d.ApproveDestroy
 	case d.Approval == Manual:

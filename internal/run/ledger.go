@@ -69,6 +69,9 @@ type Ledger struct {
 
 	// Pushed is the result of the last state that a user pushed.
 	Pushed *Pushed `json:"pushed,omitempty"`
+
+	// Site is nil unless the Workspace may have a remote counterpart.
+	Site *Site `json:"site,omitempty"`
 }
 
 // An Attempt is work that has begun.
@@ -76,8 +79,12 @@ type Attempt struct {
 	Work    Work      `json:"work"`
 	Started time.Time `json:"started"`
 
-	// Stop is why the work was asked to stop, if it was cut off after that.
+	// Stop is why the work was asked to stop, if it has outlasted that.
 	Stop Stop `json:"stop,omitempty"`
+
+	// Remote work goes on by itself, and is looked at again at ResumeAt.
+	Remote   bool      `json:"remote,omitempty"`
+	ResumeAt time.Time `json:"resumeAt,omitzero"`
 
 	// Hold paces recoveries that fail.
 	Hold *Hold `json:"hold,omitempty"`
@@ -145,6 +152,7 @@ func clone[T any](p *T) *T {
 func (l Ledger) copy() Ledger {
 	l.Run, l.Plan, l.Check = clone(l.Run), clone(l.Plan), clone(l.Check)
 	l.Attempt, l.Problem, l.Drift = clone(l.Attempt), clone(l.Problem), clone(l.Drift)
+	l.Site = clone(l.Site)
 	return l
 }
 
@@ -196,10 +204,18 @@ func (l *Ledger) queue(t Type, trigger Trigger, now time.Time) *Run {
 }
 
 func (l *Ledger) end(r *Run, phase Phase, message string, now time.Time) {
+	if l.Site != nil && r.Phase == AwaitingApproval {
+		l.Site.Stale = true
+	}
 	r.Phase, r.Message, r.Finished = phase, message, now
+	r.Remote.Note, r.Remote.Configuration = "", ""
 	if r.Type == Check {
 		l.Check = nil
 		return
 	}
-	l.History = append([]Run{*r}, l.History[:min(len(l.History), HistoryLength-1)]...)
+	l.remember(*r)
+}
+
+func (l *Ledger) remember(r Run) {
+	l.History = append([]Run{r}, l.History[:min(len(l.History), HistoryLength-1)]...)
 }

@@ -15,6 +15,10 @@ const (
 	DoRecover Action = "recover"
 	DoUnlock  Action = "unlock"
 	DoPush    Action = "push"
+
+	// Only a remote executor is asked for these.
+	DoSync   Action = "sync"
+	DoRemove Action = "remove"
 )
 
 // Work is one thing for an executor to do. The zero value is nothing.
@@ -63,6 +67,8 @@ func Next(d Desired, recorded Ledger, o Observed) Step {
 	switch {
 	case o.Working:
 		s.interrupt()
+	case s.l.Attempt != nil && s.l.Attempt.Remote:
+		s.resume()
 	case s.unlock():
 	case s.l.Attempt != nil:
 		s.recover()
@@ -87,18 +93,19 @@ type decider struct {
 }
 
 func (s *decider) interrupt() {
-	if s.l.Attempt == nil {
-		return
+	if a := s.l.Attempt; a != nil && a.Hold == nil && !a.Remote {
+		s.Stop = s.stopFor(s.l.Find(a.Work.ID), a.Work.Action == DoPlan)
 	}
-	work := s.l.Attempt.Work
-	r := s.l.Find(work.ID)
+}
+
+func (s *decider) stopFor(r *Run, planning bool) Stop {
 	switch {
-	case r == nil || s.l.Attempt.Hold != nil:
 	case s.d.Cancel == r.ID:
-		s.Stop = StopCancelled
-	case work.Action == DoPlan && s.d.Deleting && r.Type != Destroy && r.Type != Plan:
-		s.Stop = StopObsolete
+		return StopCancelled
+	case planning && s.d.Deleting && r.Type != Destroy && r.Type != Plan:
+		return StopObsolete
 	}
+	return ""
 }
 
 func (s *decider) unlock() bool {
@@ -207,8 +214,8 @@ func (s *decider) takeRequests() {
 		}
 		r := l.queue(t, ByRequest, s.now)
 		r.Token = request.Token
-		if t != Destroy {
-			r.Options = request.Options
+		if r.Options = request.Options; t == Destroy {
+			r.Options = Options{Review: request.Options.Review}
 		}
 		if r.whole() || t == Destroy {
 			l.Hold, l.Unaccounted = nil, nil
@@ -298,7 +305,7 @@ func (s *decider) chooseWork() {
 	d, l := s.d, s.l
 	r := l.Run
 	// A destroy needs no live inputs: it has those of the last apply.
-	ready := r.Active() && (r.Type == Destroy || d.Inputs != "")
+	ready := r.Active() && (r.Type == Destroy || r.Confirmed || d.Inputs != "")
 	switch {
 	case ready && r.Phase == AwaitingApproval && s.approved(r):
 		s.Work = Work{Action: DoApply, ID: r.ID}
@@ -308,5 +315,7 @@ func (s *decider) chooseWork() {
 		s.Work = Work{Action: DoPlan, ID: r.ID}
 	case l.Check.waiting() && d.Inputs != "":
 		s.Work = Work{Action: DoPlan, ID: l.Check.ID}
+	default:
+		s.tendSite()
 	}
 }

@@ -26,6 +26,12 @@ const (
 // Begin returns the Ledger to store before an executor starts on work.
 func (l Ledger) Begin(w Work, d Desired, revision string, now time.Time) Ledger {
 	l = l.copy()
+	if l.Attempt != nil {
+		return l // It is resumed, or recovered.
+	}
+	if d.Remote && l.Site == nil {
+		l.Site = &Site{}
+	}
 	switch r := l.Find(w.ID); w.Action {
 	case DoPlan:
 		r.Phase, r.Inputs, r.Revision, r.Started = Planning, d.Inputs, revision, now
@@ -42,7 +48,7 @@ func (l Ledger) Begin(w Work, d Desired, revision string, now time.Time) Ledger 
 	default:
 		return l // The other work is safe to repeat.
 	}
-	l.Attempt = &Attempt{Work: w, Started: now}
+	l.Attempt = &Attempt{Work: w, Started: now, Remote: d.Remote}
 	return l
 }
 
@@ -55,12 +61,16 @@ type PlanResult struct {
 	// Content is the plan, or a digest of it.
 	Content       string
 	EngineVersion string
+
+	// Confirmed is true if a person has already approved it at the remote end.
+	Confirmed bool
 }
 
 // Planned returns the Ledger after a plan that succeeded.
 func (l Ledger) Planned(result PlanResult, d Desired, now time.Time) Ledger {
 	l, r := l.settle()
 	r.Changes, r.HasChanges, r.EngineVersion = &result.Changes, result.HasChanges, result.EngineVersion
+	r.Confirmed = result.Confirmed
 	if r.Type == Check {
 		l.Problem = nil
 		l.Drift = &Drift{
@@ -68,7 +78,10 @@ func (l Ledger) Planned(result PlanResult, d Desired, now time.Time) Ledger {
 			Resources: result.Resources[:min(len(result.Resources), maxNamed)], Count: len(result.Resources),
 		}
 		l.Check = nil
-		if !result.HasChanges || d.Drift != Correct || !d.MayApply(l) || l.Run.Active() {
+		if !result.HasChanges || !r.Confirmed && (d.Drift != Correct || !d.MayApply(l)) || l.Run.Active() {
+			if l.Site != nil && result.HasChanges {
+				l.Site.Stale = true
+			}
 			return l
 		}
 		r.Type, l.Run = Apply, r
@@ -144,7 +157,7 @@ func (l Ledger) Fail(f Failure, d Desired, now time.Time) Ledger {
 	case StopCancelled:
 		l.refuse(r, messageCancelled, l.goalOf(r, d), now)
 	case StopObsolete:
-		l.end(r, Superseded, "The Workspace was deleted.", now)
+		l.end(r, Superseded, "The inputs changed, or the Workspace was deleted.", now)
 	case StopShutdown:
 		if applying {
 			l.end(r, Cancelled, "The provider stopped during the apply. What was done is in the state.", now)
@@ -167,6 +180,9 @@ func (Ledger) goalOf(r *Run, d Desired) string {
 // refuse ends a run at a person's word, and keeps it from starting again.
 func (l *Ledger) refuse(r *Run, message, goal string, now time.Time) {
 	l.end(r, Cancelled, message, now)
+	if r.Type == Check {
+		l.Drift = &Drift{At: now, Inputs: r.Inputs} // Or the next would start at once.
+	}
 	if r.Type == Apply || r.Type == Destroy {
 		l.Hold = &Hold{For: goal, At: now, ByUser: true}
 	}

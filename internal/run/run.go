@@ -30,6 +30,7 @@ const (
 	ByDrift   Trigger = "Drift"
 	ByRetry   Trigger = "Retry"
 	ByDelete  Trigger = "Delete"
+	ByOthers  Trigger = "External"
 )
 
 // A Phase is how far a run has come.
@@ -57,6 +58,9 @@ type Options struct {
 	EngineVersion string   `json:"engineVersion,omitempty"`
 	Replace       []string `json:"replace,omitempty"`
 	Targets       []string `json:"targets,omitempty"`
+
+	// Review makes the run wait for approval, whatever the Workspace's mode.
+	Review bool `json:"review,omitempty"`
 }
 
 // Changes count what a plan does.
@@ -85,6 +89,10 @@ type Run struct {
 	HasChanges    bool     `json:"hasChanges,omitempty"`
 	EngineVersion string   `json:"engineVersion,omitempty"`
 
+	// Confirmed is true when a person has approved the plan at the remote end.
+	Remote    Remote `json:"remote,omitzero"`
+	Confirmed bool   `json:"confirmed,omitempty"`
+
 	Created  time.Time `json:"created"`
 	Started  time.Time `json:"started,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
@@ -100,4 +108,6 @@ func (r *Run) whole() bool { return r.Type == Apply && len(r.Options.Targets) ==
 func (r *Run) repeatable() bool { return r.whole() && len(r.Options.Replace) == 0 }
 
 // waiting reports whether r is active with nothing of it under way.
-func (r *Run) waiting() bool { return r != nil && (r.Phase == Queued || r.Phase == AwaitingApproval) }
+func (r *Run) waiting() bool {
+	return r != nil && (r.Phase == Queued || r.Phase == AwaitingApproval && !r.Confirmed)
+}

@@ -31,6 +31,9 @@ type Snapshot struct {
 	Environment engine.Environment         `json:"environment"`
 	Backend     Backend                    `json:"backend,omitzero"`
 
+	// Execution is empty for the Local executor.
+	Execution string `json:"execution,omitempty"`
+
 	// SecretVariables names the variables that came from Secrets, and Secrets
 	// holds every value that did.
 	SecretVariables []string `json:"secretVariables,omitempty"`
@@ -134,6 +137,10 @@ func (s *Snapshot) WithCredentials(live *Snapshot, backendSecrets []string) *Sna
 	}
 	return &out
 }
+
+// WithAccess returns s with live's means of reaching a remote executor, if it
+// has them.
+func (s *Snapshot) WithAccess(*Snapshot) *Snapshot { return s }
 
 func overlay[V any](base, live map[string]V, names []string) map[string]V {
 	out := make(map[string]V, len(base))

@@ -101,7 +101,7 @@ func (p *pass) awaitsApproval() bool {
 
 func (p *pass) approvalMessage() string {
 	r, why := p.stored.ledger.Run, ""
-	if p.desired.Approval == run.Auto && r.Type != run.Destroy {
+	if p.desired.Approval == run.Auto && r.Type != run.Destroy && !r.Options.Review {
 		why = " It would destroy something after resources were imported again."
 	}
 	return fmt.Sprintf("Plan %s (%s) waits for approval.%s Set the annotation %s or %s to its ID.",
@@ -112,6 +112,9 @@ const howToGoOn = "To try again, change an input or request an apply with the an
 
 // problemOf returns a ledger's problem as an error with its reason, or nil.
 func problemOf(l run.Ledger, d run.Desired) error {
+	if l.Problem == nil && l.Site != nil && l.Site.Error != "" {
+		return async.WithReason(run.ReasonRemoteFailure, errors.New(l.Site.Error))
+	}
 	if l.Problem == nil {
 		return nil
 	}

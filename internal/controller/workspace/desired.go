@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/pkg/errors"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+	"github.com/terraplane/provider-terraplane/internal/executor"
 	"github.com/terraplane/provider-terraplane/internal/run"
 )
 
@@ -51,12 +53,26 @@ func policy(ws *v1alpha1.Workspace) run.Desired {
 		Attempts:       int(retry.Attempts),
 		BackoffMin:     backoffMin,
 		BackoffMax:     duration(retry.BackoffMax, max(defaultBackoffMax, backoffMin)),
+		Timeout:        duration(spec.Timeout, defaultTimeout),
 		Taken:          annotation(ws, v1alpha1.AnnotationRunTaken),
 		Approve:        annotation(ws, v1alpha1.AnnotationApprove),
 		Discard:        annotation(ws, v1alpha1.AnnotationDiscard),
 		Cancel:         annotation(ws, v1alpha1.AnnotationCancel),
 		Unlock:         annotation(ws, v1alpha1.AnnotationForceUnlock),
 	}
+}
+
+// chooseExecutor keeps a Workspace with the executor that holds its state.
+func (p *pass) chooseExecutor() {
+	execution := p.in.snapshot.Execution
+	if applied := p.stored.applied; applied != nil && applied.Execution != execution {
+		p.in.note(errors.Errorf(
+			"the state is held by %s execution, and the ProviderConfig now asks for %s: change it back, or pull the state and push it to a new Workspace",
+			cmp.Or(applied.Execution, "Local"), cmp.Or(execution, "Local")))
+		execution = applied.Execution
+	}
+	_, p.desired.Remote = p.executors[execution].(executor.Remote)
+	p.desired.Poll = p.PollInterval(p.ws)
 }
 
 // resolve works out what is desired. Inputs that cannot be had are no error
@@ -74,6 +90,7 @@ func (p *pass) resolve(ctx context.Context) error {
 	if !d.Deleting {
 		p.in.err = cmp.Or(cycleErr, p.in.err)
 	}
+	p.chooseExecutor()
 	p.judgeSource()
 	if p.in.err == nil && !p.in.stale {
 		p.desired.Inputs = p.in.snapshot.Digest()

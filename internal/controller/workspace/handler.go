@@ -30,22 +30,25 @@ import (
 // How soon to look again at a record that another process is using.
 const contentionPause = time.Second
 
+// Executors holds the executors, by a snapshot's Execution.
+type Executors map[string]executor.Executor
+
 // Setup adds the Workspace controller to a manager.
-func Setup(mgr manager.Manager, rt *lifecycle.Runtime, e executor.Executor) error {
+func Setup(mgr manager.Manager, rt *lifecycle.Runtime, e Executors) error {
 	kind := lifecycle.Kind[*v1alpha1.Workspace]{
 		GVK:     v1alpha1.GroupVersion.WithKind(v1alpha1.WorkspaceKind),
 		New:     func() *v1alpha1.Workspace { return &v1alpha1.Workspace{} },
 		NewList: func() resource.ManagedList { return &v1alpha1.WorkspaceList{} },
 	}
 	return lifecycle.Setup(mgr, rt, kind, func(c *lifecycle.Controller) lifecycle.Handler[*v1alpha1.Workspace] {
-		return &handler{Controller: c, executor: e}
+		return &handler{Controller: c, executors: e}
 	})
 }
 
 type handler struct {
 	*lifecycle.Controller
-	executor executor.Executor
-	memos    lifecycle.Memos[memo]
+	executors Executors
+	memos     lifecycle.Memos[memo]
 }
 
 // A memo is what this process alone knows of a Workspace.
@@ -114,7 +117,7 @@ func (h *handler) Observe(ctx context.Context, ws *v1alpha1.Workspace) (managed.
 			return present, p.unlessContended(err)
 		}
 	}
-	if p.desired.Deleting && p.stored.ledger.Destroyed && !running && !busy && !p.stored.ledger.Plan.Active() {
+	if p.desired.Deleting && p.stored.ledger.Gone() && !running && !busy {
 		return managed.ExternalObservation{}, nil
 	}
 
@@ -197,7 +200,6 @@ func (p *pass) problem() error {
 		return p.memo.stalled
 	case ledger.Problem != nil && (ledger.Attempt != nil || len(ledger.Unaccounted) > 0 || p.desired.Deleting):
 	case p.desired.Deleting && p.stored.applied != nil:
-		return nil
 	case p.in.err != nil && !errors.As(p.in.err, new(*waitingError)):
 		return p.in.err
 	}
@@ -221,8 +223,10 @@ func (h *handler) Release(ctx context.Context, ws *v1alpha1.Workspace) error {
 		return err
 	}
 	key := s.record.Key()
-	h.executor.Forget(key.ID())
-	if s.ledger.Touched || s.record.Has(wsrecord.PushPart) {
+	for _, e := range h.executors {
+		e.Forget(key.ID())
+	}
+	if s.ledger.Touched || s.ledger.Site != nil || s.record.Has(wsrecord.PushPart) {
 		return nil
 	}
 	// With this mark and no record, the Workspace would seem to have lost its state.

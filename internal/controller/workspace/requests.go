@@ -76,6 +76,12 @@ func parseRequest(ws *v1alpha1.Workspace, group, token string) (request run.Requ
 	default:
 		return request, errors.Errorf("run-type is %.40q: use plan, apply or refresh", kind)
 	}
+	switch approval := annotation(ws, v1alpha1.AnnotationRunApproval); {
+	case strings.EqualFold(approval, string(run.Manual)):
+		request.Options.Review = true
+	case approval != "":
+		return request, errors.Errorf("run-approval is %.40q: it can only be Manual", approval)
+	}
 	if request.Options.Targets, err = addresses(annotation(ws, v1alpha1.AnnotationRunTarget)); err != nil {
 		return request, errors.Wrap(err, "run-target")
 	}
@@ -144,7 +150,7 @@ func (p *pass) annotate(ctx context.Context) error {
 		for _, group := range requestGroups {
 			if name := under(group, v1alpha1.AnnotationRunNew); strings.EqualFold(annotation(ws, name), "true") {
 				meta.AddAnnotations(ws, map[string]string{name: "false", v1alpha1.AnnotationRunTaken: ledger.Unreset})
-				meta.RemoveAnnotations(ws, v1alpha1.AnnotationRunReplace, v1alpha1.AnnotationRunTarget)
+				meta.RemoveAnnotations(ws, v1alpha1.AnnotationRunReplace, v1alpha1.AnnotationRunTarget, v1alpha1.AnnotationRunApproval)
 			}
 		}
 	})

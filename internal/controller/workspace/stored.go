@@ -27,6 +27,9 @@ const (
 	// last apply to begin, which a destroy uses.
 	plannedPart = "planned"
 	appliedPart = "applied"
+
+	// planningPart is the snapshot of a plan that a remote executor is making.
+	planningPart = "planning"
 )
 
 var errTaken = errors.New("two Workspaces cannot share a state")
@@ -39,7 +42,7 @@ type stored struct {
 	push   wsrecord.Push
 
 	// These may be nil.
-	planned, applied *snapshot.Snapshot
+	planning, planned, applied *snapshot.Snapshot
 }
 
 // fetched is stored, so later releases must read it.
@@ -69,6 +72,9 @@ func (h *handler) load(ctx context.Context, key store.Key) (*stored, error) {
 	if s.planned, err = snapshotIn(ctx, record, plannedPart); err != nil {
 		return nil, err
 	}
+	if s.planning, err = snapshotIn(ctx, record, planningPart); err != nil {
+		return nil, err
+	}
 	if s.applied, err = snapshotIn(ctx, record, appliedPart); err != nil {
 		return nil, err
 	}
@@ -91,7 +97,7 @@ func (h *handler) claim(ctx context.Context, ws *v1alpha1.Workspace) (*stored, e
 		return nil, err
 	}
 	if wanted := cmp.Or(meta.GetExternalName(ws), name); wanted != name && !meta.WasDeleted(ws) {
-		if s.ledger.Touched || s.record.Busy() {
+		if s.ledger.Touched || s.ledger.Site != nil || s.record.Busy() {
 			return nil, errors.Errorf("the external name holds the state, and cannot change: set the annotation %s back to %q", meta.AnnotationKeyExternalName, name)
 		}
 		// Nothing was applied under the old name, so nothing is lost with it.
@@ -156,13 +162,16 @@ func ledgerParts(l run.Ledger) store.Parts {
 	if !l.Run.Active() {
 		parts[executor.PlanPart], parts[plannedPart] = nil, nil
 	}
+	if l.Attempt == nil {
+		parts[planningPart] = nil
+	}
 	return parts
 }
 
 // archives lists the shared content that a record refers to.
 func (s *stored) archives() []string {
 	digests := []string{s.source.Module.Archive}
-	for _, snap := range []*snapshot.Snapshot{s.planned, s.applied} {
+	for _, snap := range []*snapshot.Snapshot{s.planning, s.planned, s.applied} {
 		if snap != nil {
 			digests = append(digests, snap.Module.Archive, snap.Dependencies)
 		}

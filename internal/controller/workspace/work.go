@@ -29,24 +29,24 @@ type task struct {
 	work    run.Work
 	desired run.Desired
 	in      *resolved
-	timeout time.Duration
 
 	// decidedOn is the ledger that run.Next chose the work for.
 	decidedOn []byte
 
-	stored *stored
-	record *jobRecord
-	job    *executor.Job
-	log    *runLog
+	executor executor.Executor
+	stored   *stored
+	record   *jobRecord
+	job      *executor.Job
+	log      *runLog
 }
 
 func (p *pass) submitWork(work run.Work) {
 	t := &task{
 		handler: p.handler, owner: ownerOf(p.ws), key: p.stored.record.Key(), work: work, desired: p.desired, in: p.in,
-		timeout: duration(p.ws.Spec.ForProvider.Timeout, defaultTimeout), decidedOn: encode(p.stored.ledger),
+		decidedOn: encode(p.stored.ledger),
 	}
 	r := p.stored.ledger.Find(work.ID)
-	p.Submit(p.ws, r != nil && r.Type == run.Check, func(ctx context.Context) error {
+	p.Submit(p.ws, work.Action == run.DoSync || r != nil && r.Type == run.Check, func(ctx context.Context) error {
 		result, err := t.run(ctx)
 		t.memos.Update(t.owner.NamespacedName, t.owner.uid, func(m *memo) {
 			switch {
@@ -90,8 +90,14 @@ func (t *task) run(ctx context.Context) (result, err error) {
 	if t.job.Snapshot == nil {
 		return nil, errors.Wrap(store.ErrDamaged, "the run's snapshot is missing")
 	}
+	if t.executor = t.executors[t.job.Snapshot.Execution]; t.executor == nil {
+		return nil, errors.Errorf("this release has no %s executor: upgrade the provider", t.job.Snapshot.Execution)
+	}
 	ledger := before.Begin(t.work, t.desired, t.job.Snapshot.Module.Revision, now())
 	parts := ledgerParts(ledger)
+	if t.desired.Remote {
+		t.prepareRemote(ledger, parts)
+	}
 	if r := ledger.Find(t.work.ID); r != nil {
 		t.job.Run, t.job.Reviewed = *r, t.reviewed(r)
 		if t.work.Action == run.DoApply && (r.Type != run.Refresh || t.stored.applied == nil) {
@@ -146,8 +152,12 @@ func (t *task) snapshot() *snapshot.Snapshot {
 	}
 
 	switch r := ledger.Find(t.work.ID); {
+	case t.work.Action == run.DoApply && t.desired.Remote && s.planned != nil:
+		return s.planned.WithAccess(t.in.snapshot)
 	case t.work.Action == run.DoApply:
 		return s.planned
+	case ledger.Attempt != nil && s.planning != nil:
+		return s.planning.WithAccess(t.in.snapshot)
 	case ledger.Attempt != nil:
 		return cmp.Or(last, live, t.in.snapshot)
 	case r == nil && t.desired.Deleting, r != nil && r.Type == run.Destroy && r.Trigger != run.ByRequest:
@@ -160,21 +170,24 @@ func (t *task) snapshot() *snapshot.Snapshot {
 
 func (t *task) reviewed(r *run.Run) bool {
 	if r.Type == run.Destroy {
-		return t.desired.ApproveDestroy
+		return t.desired.ApproveDestroy || r.Options.Review
 	}
 	return r.Type != run.Check || t.desired.Drift == run.Correct
 }
 
 func (t *task) perform(ctx context.Context, l run.Ledger) (run.Ledger, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, t.timeout, run.StopTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, t.desired.Timeout, run.StopTimeout)
 	defer cancel()
 	d := t.desired
 	switch t.work.Action {
+	case run.DoSync, run.DoRemove:
+		return t.tendSite(ctx, l)
 	case run.DoPlan:
 		return t.plan(ctx, l)
 	case run.DoApply:
-		if err := t.executor.Apply(ctx, t.job); err != nil {
-			return l.Fail(t.failure(ctx, err), d, now()), err
+		err := t.executor.Apply(ctx, t.job)
+		if l = t.reported(l); err != nil {
+			return t.unfinished(ctx, l, err)
 		}
 		return l.Done(now()), nil
 	case run.DoRecover:
@@ -204,8 +217,8 @@ func (t *task) perform(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 
 func (t *task) plan(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 	planned, err := t.executor.Plan(ctx, t.job)
-	if err != nil {
-		return l.Fail(t.failure(ctx, err), t.desired, now()), err
+	if l = t.reported(l); err != nil {
+		return t.unfinished(ctx, l, err)
 	}
 	t.log.setPlan(planned.Text)
 	l = l.Planned(planned.PlanResult, t.desired, now())
@@ -233,13 +246,13 @@ func (t *task) failure(ctx context.Context, err error) run.Failure {
 		return run.Failure{}
 	}
 	f := run.Failure{Message: clip(t.job.Redactor.String(err.Error())), CutOff: errors.Is(err, executor.ErrCutOff)}
-	if cause := context.Cause(ctx); cause != nil && !errors.As(cause, &f.Stop) {
+	if cause := context.Cause(ctx); !errors.As(err, &f.Stop) && cause != nil && !errors.As(cause, &f.Stop) {
 		f.Stop = run.StopShutdown
 	}
 	var locked *executor.LockedError
 	switch {
 	case f.Stop == run.StopTimeout:
-		f.Message = fmt.Sprintf("The %s was interrupted after its timeout of %s: raise spec.forProvider.timeout if it needs longer.", t.work.Action, t.timeout)
+		f.Message = fmt.Sprintf("The %s was interrupted after its timeout of %s: raise spec.forProvider.timeout if it needs longer.", t.work.Action, t.desired.Timeout)
 	case errors.As(err, &locked):
 		f.Lock, f.Message = &locked.Lock, lockMessage(locked.Lock)
 	}
@@ -254,8 +267,12 @@ func (t *task) result(after run.Ledger, workErr error) error {
 		return async.WithReason(run.ReasonPlanFailure, errors.New(r.Message))
 	case r != nil && r.Phase == run.AwaitingApproval && !t.desired.NeedsApproval(after, r):
 		return async.ErrNoResult // The apply follows at once.
-	case after.Problem != nil && (r == nil || r.Phase != run.Queued):
+	case after.Attempt != nil && after.Attempt.Remote:
+		return async.ErrNoResult
+	case problemOf(after, t.desired) != nil && (r == nil || r.Phase != run.Queued):
 		return problemOf(after, t.desired)
+	case t.work.Action == run.DoSync && (t.stored.ledger.Site == nil || t.stored.ledger.Site.Error == ""):
+		return async.ErrNoResult // It cleared nothing.
 	case workErr != nil || r.Active() && r.Phase != run.AwaitingApproval:
 		return async.ErrNoResult
 	}
