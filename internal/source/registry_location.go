@@ -60,11 +60,7 @@ func parseLocation(text string, base *url.URL) (location, error) {
 	if sum := strings.TrimPrefix(strings.ToLower(values.Get("checksum")), "sha256:"); sha256Pattern.MatchString(sum) {
 		l.sha256 = "sha256:" + sum
 	}
-	// These two are for the client. The rest may be signed, so it keeps its
-	// order and its encoding.
-	l.url.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
-		return strings.HasPrefix(pair, "archive=") || strings.HasPrefix(pair, "checksum=")
-	}), "&")
+	l.url.RawQuery = serverQuery(query)
 	return l, nil
 }
 
