@@ -13,12 +13,17 @@ type Execution string
 const ExecutionLocal Execution = "Local"
 
 // ProviderConfigSpec says how to run Terraform, and with which credentials.
+// +kubebuilder:validation:XValidation:rule="has(self.hcp) || !has(self.execution) || self.execution != 'HCP'",message="execution HCP needs hcp"
 type ProviderConfigSpec struct {
 	// Execution says where Workspaces run. Local, the default, runs a module as
 	// the provider itself, so only a ClusterProviderConfig can offer it.
 	// +optional
-	// +kubebuilder:validation:Enum=Local
+	// +kubebuilder:validation:Enum=Local;HCP
 	Execution Execution `json:"execution,omitempty"`
+
+	// HCP says how to reach HCP Terraform, when execution is HCP.
+	// +optional
+	HCP *HCPConfig `json:"hcp,omitempty"`
 
 	// Engine to run.
 	// +optional

@@ -1,7 +1,7 @@
 package v1alpha1
 
 // A Source is where a root module comes from.
-// +kubebuilder:validation:ExactlyOneOf=inline;git;registry;archive;oci;configMap
+// +kubebuilder:validation:ExactlyOneOf=inline;git;registry;archive;oci;configMap;vcs
 type Source struct {
 	// Inline is the module itself, in HCL or JSON.
 	// +optional
@@ -27,6 +27,10 @@ type Source struct {
 	// ConfigMap holds the module, a file for each key.
 	// +optional
 	ConfigMap *LocalRef `json:"configMap,omitempty"`
+
+	// VCS is a repository that HCP Terraform fetches. It needs HCP execution.
+	// +optional
+	VCS *VCSSource `json:"vcs,omitempty"`
 
 	// Path is the root module's directory in the source.
 	// +optional

@@ -48,6 +48,15 @@ type WorkspaceObservation struct {
 	// +optional
 	SourceRevision string `json:"sourceRevision,omitempty"`
 
+	// RemoteWorkspace is the Workspace's counterpart on HCP Terraform.
+	// +optional
+	RemoteWorkspace *RemoteWorkspace `json:"remoteWorkspace,omitempty"`
+
+	// ConfigurationVersionID is the upload to HCP Terraform that waits for its
+	// run. It is cleared once that run exists.
+	// +optional
+	ConfigurationVersionID string `json:"configurationVersionID,omitempty"`
+
 	// Run is the current or last apply, refresh or destroy.
 	// +optional
 	Run *Run `json:"run,omitempty"`
@@ -132,6 +141,10 @@ type Run struct {
 	// and log hold the run's plan and log as text.
 	// +optional
 	SecretName string `json:"secretName,omitempty"`
+
+	// Remote is the run's counterpart on HCP Terraform.
+	// +optional
+	Remote *RemoteRun `json:"remote,omitempty"`
 
 	// CreatedAt is when the run was queued.
 	// +optional

@@ -73,6 +73,10 @@ type WorkspaceParameters struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
 	DependsOn []LocalRef `json:"dependsOn,omitempty"`
+
+	// HCP holds the settings of the remote workspace. Other executions ignore it.
+	// +optional
+	HCP *HCPWorkspace `json:"hcp,omitempty"`
 }
 
 // A LocalRef names an object in the Workspace's namespace.

@@ -170,6 +170,7 @@ spec:
                   the provider itself, so only a ClusterProviderConfig can offer it.
                 enum:
                 - Local
+                - HCP
                 type: string
               files:
                 description: Files are put on disk while the engine runs.
@@ -215,6 +216,65 @@ spec:
                   type: object
                 maxItems: 64
                 type: array
+              hcp:
+                description: HCP says how to reach HCP Terraform, when execution is
+                  HCP.
+                properties:
+                  address:
+                    description: |-
+                      Address is https://host or https://host:port. The default is HCP
+                      Terraform's, https://app.terraform.io.
+                    maxLength: 512
+                    pattern: ^https?://[^/?#@\s]+/?$
+                    type: string
+                  caBundle:
+                    description: CABundle holds certificates to trust beside the system's,
+                      in PEM.
+                    maxLength: 262144
+                    type: string
+                  organization:
+                    description: Organization that holds the workspaces.
+                    pattern: ^[A-Za-z0-9_-]{1,255}$
+                    type: string
+                  requestsPerMinute:
+                    description: |-
+                      RequestsPerMinute limits what this provider sends with the token. The
+                      default is 1200. HCP Terraform allows each user 1800, over all clusters.
+                    format: int32
+                    minimum: 6
+                    type: integer
+                  tokenSecretRef:
+                    description: |-
+                      TokenSecretRef selects a team's or a user's API token. An organization's
+                      token cannot start runs.
+                    properties:
+                      key:
+                        description: Key to read.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: |-
+                          Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                          its default is the provider's. Everything else reads its own namespace.
+                        maxLength: 63
+                        type: string
+                      optional:
+                        description: Optional lets the object, or its key, be missing.
+                        type: boolean
+                    required:
+                    - key
+                    - name
+                    type: object
+                required:
+                - organization
+                - tokenSecretRef
+                type: object
               providers:
                 additionalProperties:
                   description: |-
@@ -292,6 +352,9 @@ spec:
                 maxProperties: 128
                 type: object
             type: object
+            x-kubernetes-validations:
+            - message: execution HCP needs hcp
+              rule: has(self.hcp) || !has(self.execution) || self.execution != 'HCP'
           status:
             description: A ProviderConfigStatus defines the observed status of a ProviderConfig.
             properties:

@@ -316,6 +316,121 @@ spec:
                           <= 1'
                     maxItems: 256
                     type: array
+                  hcp:
+                    description: HCP holds the settings of the remote workspace. Other
+                      executions ignore it.
+                    properties:
+                      adopt:
+                        description: |-
+                          Adopt names a remote workspace that exists, to manage as if this Workspace
+                          had created it. Deleting the Workspace then destroys and deletes it too.
+                        properties:
+                          id:
+                            description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                            pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                            type: string
+                          name:
+                            description: Name that it has there.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: exactly one of the fields in [name id] must be
+                            set
+                          rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                            == 1'
+                      agentPool:
+                        description: AgentPool runs the plans and applies when executionMode
+                          is agent.
+                        properties:
+                          id:
+                            description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                            pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                            type: string
+                          name:
+                            description: Name that it has there.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: exactly one of the fields in [name id] must be
+                            set
+                          rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                            == 1'
+                      description:
+                        description: Description of the remote workspace.
+                        maxLength: 4096
+                        type: string
+                      executionMode:
+                        description: ExecutionMode is remote or agent.
+                        enum:
+                        - remote
+                        - agent
+                        type: string
+                      hclVars:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          HCLVars are input variables whose values are HCL expressions, which the
+                          remote engine evaluates. They win over vars and varsFrom.
+                        maxProperties: 256
+                        type: object
+                      name:
+                        description: |-
+                          Name of the remote workspace. The default is made of the Workspace's
+                          namespace and external name. Changing it renames the remote workspace.
+                        pattern: ^[A-Za-z0-9_-]{1,90}$
+                        type: string
+                      project:
+                        description: Project that holds the remote workspace.
+                        properties:
+                          id:
+                            description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                            pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                            type: string
+                          name:
+                            description: Name that it has there.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: exactly one of the fields in [name id] must be
+                            set
+                          rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                            == 1'
+                      sensitiveVars:
+                        description: |-
+                          SensitiveVars names input variables to make sensitive, beside those that
+                          come from Secrets or that the module declares so.
+                        items:
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: set
+                      tags:
+                        description: Tags of the remote workspace. Those that others
+                          add are left alone.
+                        items:
+                          pattern: ^[A-Za-z0-9]([A-Za-z0-9:_-]{0,253}[A-Za-z0-9])?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: set
+                      workingDirectory:
+                        description: |-
+                          WorkingDirectory is the root module's directory in what is uploaded, or in
+                          the repository. The default is source.path.
+                        maxLength: 1024
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: agentPool is needed with executionMode agent, and with
+                        nothing else
+                      rule: has(self.agentPool) == (has(self.executionMode) && self.executionMode
+                        == 'agent')
                   retry:
                     description: Retry says how failed runs are repeated.
                     properties:
@@ -472,11 +587,50 @@ spec:
                         required:
                         - module
                         type: object
+                      vcs:
+                        description: VCS is a repository that HCP Terraform fetches.
+                          It needs HCP execution.
+                        properties:
+                          branch:
+                            description: Branch to follow. The default is the repository's
+                              default branch.
+                            maxLength: 1024
+                            type: string
+                          githubAppInstallationID:
+                            description: GitHubAppInstallationID names an installation
+                              of the GitHub App instead.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                          oauthTokenID:
+                            description: OAuthTokenID names the organization's connection
+                              to the VCS provider.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                          repository:
+                            description: Repository as the VCS provider names it,
+                              such as acme/infra.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: repository needs oauthTokenID or githubAppInstallationID,
+                            and they need it
+                          rule: has(self.repository) == (has(self.oauthTokenID) ||
+                            has(self.githubAppInstallationID))
+                        - message: branch needs repository
+                          rule: has(self.repository) || !has(self.branch)
+                        - message: at most one of the fields in [oauthTokenID githubAppInstallationID]
+                            may be set
+                          rule: '[has(self.oauthTokenID),has(self.githubAppInstallationID)].filter(x,x==true).size()
+                            <= 1'
                     type: object
                     x-kubernetes-validations:
                     - message: exactly one of the fields in [inline git registry archive
-                        oci configMap] must be set
-                      rule: '[has(self.inline),has(self.git),has(self.registry),has(self.archive),has(self.oci),has(self.configMap)].filter(x,x==true).size()
+                        oci configMap vcs] must be set
+                      rule: '[has(self.inline),has(self.git),has(self.registry),has(self.archive),has(self.oci),has(self.configMap),has(self.vcs)].filter(x,x==true).size()
                         == 1'
                   timeout:
                     description: Timeout interrupts a plan or an apply that takes
@@ -767,6 +921,11 @@ spec:
               atProvider:
                 description: AtProvider shows the Workspace's outputs and runs.
                 properties:
+                  configurationVersionID:
+                    description: |-
+                      ConfigurationVersionID is the upload to HCP Terraform that waits for its
+                      run. It is cleared once that run exists.
+                    type: string
                   history:
                     description: History holds the last ten runs that have ended,
                       newest first.
@@ -826,6 +985,22 @@ spec:
                           description: PlanID names the saved plan to the approve
                             and discard annotations.
                           type: string
+                        remote:
+                          description: Remote is the run's counterpart on HCP Terraform.
+                          properties:
+                            id:
+                              description: ID that it has there.
+                              type: string
+                            status:
+                              description: Status that it was last seen in, in HCP
+                                Terraform's own words.
+                              type: string
+                            url:
+                              description: URL of its page.
+                              type: string
+                          required:
+                          - id
+                          type: object
                         replace:
                           description: Replace lists the resources that the run was
                             asked to replace.
@@ -955,6 +1130,22 @@ spec:
                         description: PlanID names the saved plan to the approve and
                           discard annotations.
                         type: string
+                      remote:
+                        description: Remote is the run's counterpart on HCP Terraform.
+                        properties:
+                          id:
+                            description: ID that it has there.
+                            type: string
+                          status:
+                            description: Status that it was last seen in, in HCP Terraform's
+                              own words.
+                            type: string
+                          url:
+                            description: URL of its page.
+                            type: string
+                        required:
+                        - id
+                        type: object
                       replace:
                         description: Replace lists the resources that the run was
                           asked to replace.
@@ -1015,6 +1206,19 @@ spec:
                     - namespace
                     - secretName
                     type: object
+                  remoteWorkspace:
+                    description: RemoteWorkspace is the Workspace's counterpart on
+                      HCP Terraform.
+                    properties:
+                      id:
+                        description: ID that it has there.
+                        type: string
+                      url:
+                        description: URL of its page.
+                        type: string
+                    required:
+                    - id
+                    type: object
                   run:
                     description: Run is the current or last apply, refresh or destroy.
                     properties:
@@ -1070,6 +1274,22 @@ spec:
                         description: PlanID names the saved plan to the approve and
                           discard annotations.
                         type: string
+                      remote:
+                        description: Remote is the run's counterpart on HCP Terraform.
+                        properties:
+                          id:
+                            description: ID that it has there.
+                            type: string
+                          status:
+                            description: Status that it was last seen in, in HCP Terraform's
+                              own words.
+                            type: string
+                          url:
+                            description: URL of its page.
+                            type: string
+                        required:
+                        - id
+                        type: object
                       replace:
                         description: Replace lists the resources that the run was
                           asked to replace.
