@@ -51,7 +51,6 @@ func BenchmarkReport(b *testing.B) {
 		b.Fatal(err)
 	}
 	e := harness.New(b, harness.WithPoll(10*time.Minute), harness.WithEnv("PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH")))
-	e.Timeout = 15 * time.Minute
 	bare := e.WaitCondition(e.Applyf(benchedPet, "bare", true), "Synced", metav1.ConditionFalse)
 	seen := watchStatus(b, e, bare)
 
@@ -94,7 +93,7 @@ func watchStatus(b *testing.B, e *harness.Env, like harness.Object) func(name, w
 	b.Helper()
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(like.GroupVersionKind())
-	w, err := e.Client.Watch(b.Context(), list, client.InNamespace(e.Namespace))
+	w, err := e.Client.Watch(b.Context(), list, &client.ListOptions{Namespace: e.Namespace, Raw: &metav1.ListOptions{ResourceVersion: like.GetResourceVersion()}})
 	if err != nil {
 		b.Fatal(err)
 	}
