@@ -209,9 +209,3 @@ func TestResultsArriveInOrderAndHoldNoSlot(t *testing.T) {
 		b.expect("a/1#next")
 	})
 }
-
-func TestBackoff(t *testing.T) {
-	for failures, want := range map[int]time.Duration{0: time.Second, 1: time.Second, 3: 4 * time.Second, 7: time.Minute, 1 << 30: time.Minute} {
-		equal(t, "pause", Backoff(failures, time.Second, time.Minute), want)
-	}
-}

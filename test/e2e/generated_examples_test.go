@@ -67,12 +67,8 @@ func TestGeneratedExamples(t *testing.T) {
 	}
 	e.wantStable(objects...)
 
-	// References do not order deletions, and what was in a dropped database can
-	// no longer be read.
-	waves := map[string]int{"Schema": 1, "Server": 1, "Database": 2, "Extension": 2, "Role": 3}
-	for wave := range 4 {
-		e.remove(slices.DeleteFunc(slices.Clone(objects), func(o harness.Object) bool { return waves[o.GetKind()] != wave })...)
-	}
+	// All at once: the references put the deletions in order.
+	e.remove(objects...)
 	e.wantEmptyStore()
 	left := postgres.Column[string](t, pg, `
 		SELECT 'role' FROM pg_roles WHERE rolname = 'example' UNION SELECT 'database' FROM pg_database WHERE datname = 'example'

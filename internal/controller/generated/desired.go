@@ -15,7 +15,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	upjet "github.com/crossplane/upjet/v2/pkg/resource"
 	"github.com/pkg/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/attrs"
@@ -75,7 +74,7 @@ func (d *desired) onceShown(found *finding) *desired {
 	return &next
 }
 
-func (h *handler) resolve(ctx context.Context, obj kind.Object) (*desired, error) {
+func (h *handler) resolve(ctx context.Context, reader inputs.Reader, obj kind.Object) (*desired, error) {
 	policies, annotations := lifecycle.Policies(obj), obj.GetAnnotations()
 	want := &desired{
 		ExternalName: meta.GetExternalName(obj),
@@ -90,7 +89,6 @@ func (h *handler) resolve(ctx context.Context, obj kind.Object) (*desired, error
 	}
 	want.Request, _ = meta.GetReconcileRequest(obj)
 
-	reader := h.Inputs.For(h.Key(client.ObjectKeyFromObject(obj)))
 	if ref := obj.GetWriteConnectionSecretToReference(); ref != nil {
 		reader.WatchSecret(ref.Name) // To put it back if it is changed or deleted.
 	}

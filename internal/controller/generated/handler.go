@@ -6,7 +6,6 @@ package generated
 import (
 	"context"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -22,6 +21,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/driver"
 	"github.com/terraplane/provider-terraplane/internal/kind"
+	"github.com/terraplane/provider-terraplane/internal/run"
 	"github.com/terraplane/provider-terraplane/internal/store"
 )
 
@@ -37,7 +37,7 @@ const (
 func Setup(mgr manager.Manager, rt *lifecycle.Runtime, d driver.Driver, k kind.Kind) error {
 	return lifecycle.Setup(mgr, rt, lifecycle.Kind[kind.Object]{GVK: k.GVK, New: k.New, NewList: k.NewList},
 		func(c *lifecycle.Controller) lifecycle.Handler[kind.Object] {
-			return &handler{Controller: c, kind: k, driver: d, memos: map[types.NamespacedName]*memo{}}
+			return &handler{Controller: c, kind: k, driver: d}
 		})
 }
 
@@ -45,16 +45,12 @@ type handler struct {
 	*lifecycle.Controller
 	kind   kind.Kind
 	driver driver.Driver
-
-	mu    sync.Mutex
-	memos map[types.NamespacedName]*memo
+	memos  lifecycle.Memos[memo]
 }
 
 // A memo is what this process knows of an object's last operation. It is only a
 // cache: without it, an operation runs and finds everything out again.
 type memo struct {
-	uid types.UID
-
 	digest   string // Of what the operation was asked for.
 	due      time.Time
 	failures int
@@ -66,41 +62,20 @@ func (h *handler) storeKey(name types.NamespacedName) store.Key {
 	return store.Key{Namespace: name.Namespace, Kind: h.kind.Type, Name: name.Name}
 }
 
-func (h *handler) recall(obj client.Object) memo {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	name := client.ObjectKeyFromObject(obj)
-	if m := h.memos[name]; m == nil || m.uid != obj.GetUID() {
-		h.memos[name] = &memo{uid: obj.GetUID()}
-	}
-	return *h.memos[name]
-}
-
-func (h *handler) remember(name types.NamespacedName, uid types.UID, change func(*memo)) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if m := h.memos[name]; m != nil && m.uid == uid {
-		change(m)
-	}
-}
-
-func (h *handler) Forget(name types.NamespacedName) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.memos, name)
-}
+func (h *handler) Forget(name types.NamespacedName) { h.memos.Forget(name) }
 
 func (h *handler) Observe(ctx context.Context, obj kind.Object) (managed.ExternalObservation, error) {
 	key := h.Key(client.ObjectKeyFromObject(obj))
 	// In this order, an operation that ends in between is not missed.
 	running := h.Pool.Status(key) == async.Running
-	last := h.recall(obj)
+	last := h.memos.Get(obj)
 
 	observation, err := h.show(ctx, obj, last.found)
 	if err != nil {
 		return observation, err
 	}
-	want, err := h.resolve(ctx, obj)
+	reader := h.Inputs.For(key)
+	want, err := h.resolve(ctx, reader, obj)
 	if err != nil {
 		h.Pool.Withdraw(key)
 		return observation, err
@@ -108,6 +83,13 @@ func (h *handler) Observe(ctx context.Context, obj kind.Object) (managed.Externa
 	digest := want.digest()
 	if want.Delete && !running && last.found != nil && last.found.destroyed {
 		return managed.ExternalObservation{}, nil
+	}
+	if want.Delete && !running {
+		if waiting, err := h.referrersToWaitFor(ctx, reader, obj); err != nil || waiting != "" {
+			h.Pool.Withdraw(key)
+			obj.SetConditions(xpv2.Deleting().WithMessage(waiting))
+			return observation, err
+		}
 	}
 	switch wait := time.Until(last.due); {
 	case running:
@@ -149,7 +131,7 @@ func (h *handler) submit(obj kind.Object, want *desired, digest string, routine 
 		}
 		// An operation that was kept from its work has not failed at it.
 		if store.Contended(err) || err != nil && ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
-			h.remember(name, uid, func(m *memo) { m.digest, m.due = digest, time.Now().Add(contentionPause) })
+			h.memos.Update(name, uid, func(m *memo) { m.digest, m.due = digest, time.Now().Add(contentionPause) })
 			return async.ErrNoResult
 		}
 		h.Metrics.Operation(h.kind.Type, op.name(), started, err)
@@ -160,7 +142,7 @@ func (h *handler) submit(obj kind.Object, want *desired, digest string, routine 
 		if err == nil && found != nil && found.attributes != nil && !op.unfinished {
 			answered = want.onceShown(found).digest()
 		}
-		h.remember(name, uid, func(m *memo) { m.record(answered, found, err, poll) })
+		h.memos.Update(name, uid, func(m *memo) { m.record(answered, found, err, poll) })
 		return err
 	})
 }
@@ -177,7 +159,7 @@ func (m *memo) record(digest string, found *finding, err error, poll time.Durati
 	pause := poll - rand.N(poll/10+1) //nolint:gosec // Not a secret.
 	if err != nil {
 		m.failures++
-		pause = async.Backoff(m.failures, shortestRetry, longestRetry)
+		pause = run.Backoff(m.failures, shortestRetry, longestRetry)
 	}
 	m.due = time.Now().Add(pause)
 }

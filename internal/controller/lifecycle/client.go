@@ -23,6 +23,9 @@ type pass struct {
 
 	// current is the object that the reconcile works on.
 	current client.Object
+
+	// deleting is what the Handler said that a deletion waits for.
+	deleting string
 }
 
 type passKey struct{}
@@ -35,6 +38,22 @@ func beginPass(ctx context.Context) (context.Context, *pass) {
 func (p *pass) paused() bool {
 	obj, ok := p.read.(resource.Managed)
 	return ok && (meta.IsPaused(obj) || Policies(obj).IsPaused())
+}
+
+// keepDeletingMessage puts back the message that the managed reconciler drops
+// when it marks an object as deleting.
+func (p *pass) keepDeletingMessage(obj resource.Managed) {
+	ready := obj.GetCondition(xpv2.TypeReady)
+	read, ok := p.read.(resource.Managed)
+	if !ok || ready.Reason != xpv2.ReasonDeleting {
+		return
+	}
+	ready.Message = p.deleting
+	if was := read.GetCondition(xpv2.TypeReady); was.Reason == ready.Reason {
+		ready.LastTransitionTime = was.LastTransitionTime
+	}
+	obj.SetConditions(xpv2.Condition{Type: xpv2.TypeReady}) // Or an equal condition would keep its time.
+	obj.SetConditions(ready)
 }
 
 // objectClient is the managed reconciler's client. It reads the reconciled
@@ -80,7 +99,11 @@ func (c *objectClient) Status() client.SubResourceWriter { return statusWriter{c
 type statusWriter struct{ client.SubResourceWriter }
 
 func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
-	if p, _ := ctx.Value(passKey{}).(*pass); p != nil && equality.Semantic.DeepEqual(p.read, obj) {
+	p, _ := ctx.Value(passKey{}).(*pass)
+	if mg, ok := obj.(resource.Managed); ok && p != nil {
+		p.keepDeletingMessage(mg)
+	}
+	if p != nil && equality.Semantic.DeepEqual(p.read, obj) {
 		return nil
 	}
 	return client.IgnoreNotFound(w.SubResourceWriter.Update(ctx, obj, opts...))

@@ -90,6 +90,7 @@ func (c *Controller) PollInterval(obj client.Object) time.Duration {
 
 // Setup adds a kind's controller to a manager.
 func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind[T], newHandler func(*Controller) Handler[T]) error {
+	rt.register(kind.GVK, kind.NewList)
 	groupKind := kind.GVK.GroupKind().String()
 	name := "managed/" + strings.ToLower(groupKind)
 	log := rt.Log.WithValues("controller", name)

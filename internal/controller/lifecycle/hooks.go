@@ -9,8 +9,10 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/kind"
 )
 
 // hooks plug a Handler into the managed reconciler.
@@ -57,14 +60,15 @@ func (h *hooks[T]) RemoveFinalizer(ctx context.Context, obj resource.Object) err
 // ResolveReferences stands in for Crossplane's resolver, whose server-side
 // apply of one newly resolved field removes those that it resolved earlier.
 func (h *hooks[T]) ResolveReferences(ctx context.Context, obj resource.Managed) error {
-	referrer, ok := obj.(interface {
-		ResolveReferences(ctx context.Context, c client.Reader) error
-	})
+	referrer, ok := obj.(kind.Referrer)
 	if !ok {
 		return nil
 	}
 	var unresolved error
 	err := h.Edit(ctx, obj, func() { unresolved = referrer.ResolveReferences(ctx, h.Cached) })
+	if inactive := (*apimeta.NoKindMatchError)(nil); errors.As(unresolved, &inactive) {
+		unresolved = errors.Errorf("the kind %s is not active. Activate it with a ManagedResourceActivationPolicy, or install its CRD", inactive.GroupKind)
+	}
 	return errors.Wrap(cmp.Or(err, unresolved), "cannot resolve references")
 }
 
@@ -98,6 +102,9 @@ func (h *hooks[T]) observe(ctx context.Context, obj T) (managed.ExternalObservat
 		}
 	}
 	observation, err := h.handler.Observe(ctx, obj)
+	if p, _ := ctx.Value(passKey{}).(*pass); p != nil && meta.WasDeleted(obj) {
+		p.deleting = obj.GetCondition(xpv2.TypeReady).Message
+	}
 	if err == nil && observation.ConnectionDetails != nil {
 		err = h.dropStaleDetails(ctx, obj, observation.ConnectionDetails)
 	}

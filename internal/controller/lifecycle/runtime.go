@@ -4,9 +4,11 @@ package lifecycle
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/go-logr/logr"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -34,6 +36,28 @@ type Runtime struct {
 	Metrics *metrics.Metrics
 	Log     logr.Logger
 	Poll    time.Duration
+
+	mu    sync.Mutex
+	kinds map[schema.GroupVersionKind]func() resource.ManagedList
+}
+
+// Kinds returns the kinds of a group that have a controller, each with the
+// constructor of its list.
+func (rt *Runtime) Kinds(group string) map[schema.GroupVersionKind]func() resource.ManagedList {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	kinds := maps.Clone(rt.kinds)
+	maps.DeleteFunc(kinds, func(gvk schema.GroupVersionKind, _ func() resource.ManagedList) bool { return gvk.Group != group })
+	return kinds
+}
+
+func (rt *Runtime) register(gvk schema.GroupVersionKind, newList func() resource.ManagedList) {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if rt.kinds == nil {
+		rt.kinds = map[schema.GroupVersionKind]func() resource.ManagedList{}
+	}
+	rt.kinds[gvk] = newList
 }
 
 // Queues requeues objects of any kind. The zero value is ready to use.
