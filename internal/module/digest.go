@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/pkg/errors"
+
+	"github.com/terraplane/provider-terraplane/internal/tree"
 )
 
 const manifestMarker = "terraplane.crossplane.io/"
@@ -50,13 +52,37 @@ type coverage struct {
 
 	// dynamicCall is true once a module's source is an expression.
 	dynamicCall bool
+
+	// namedOnly leaves out a file that merely lies beside the code.
+	namedOnly bool
 }
 
-func digest(l layout, root string, files []file) (string, error) {
-	c := coverage{
+func newCoverage(l layout, root string) *coverage {
+	return &coverage{
 		layout: l, root: root,
 		files: map[string]bool{}, modules: map[string]bool{}, walked: map[walk]bool{}, detours: map[string]string{},
 	}
+}
+
+// Needs returns the sorted paths of the code of the module in dir and of the
+// local modules that it calls, and of the files that this code names.
+func Needs(t tree.Tree, dir string) ([]string, error) {
+	l := newLayout(t)
+	root, files, err := l.loadRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	c := newCoverage(l, root)
+	c.namedOnly = true
+	if err := c.addModule(root, files); err != nil {
+		return nil, err
+	}
+	c.addPossibleModules()
+	return slices.Sorted(maps.Keys(c.files)), nil
+}
+
+func digest(l layout, root string, files []file) (string, error) {
+	c := newCoverage(l, root)
 	if err := c.addModule(root, files); err != nil {
 		return "", err
 	}
@@ -76,7 +102,13 @@ func digest(l layout, root string, files []file) (string, error) {
 
 func (c *coverage) addModule(dir string, files []file) error {
 	c.modules[dir] = true
-	c.addDir(dir, reachModule)
+	if c.namedOnly {
+		for _, name := range c.code[dir] {
+			c.files[name] = true
+		}
+	} else {
+		c.addDir(dir, reachModule)
+	}
 	for _, f := range files {
 		for _, m := range f.mentions() {
 			if m.base&fromModule != 0 {

@@ -33,21 +33,13 @@ type Module struct {
 
 // Inspect describes the root module in dir, which is a path as a user types it.
 func Inspect(t tree.Tree, dir string) (*Module, error) {
-	dir = path.Clean("./" + strings.ReplaceAll(strings.TrimSpace(dir), `\`, "/"))
-	root, err := t.Resolve(dir)
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot use the path")
-	}
 	l := newLayout(t)
-	if len(l.code[root]) == 0 {
-		return nil, noModule(l, dir)
-	}
-	files, err := l.load(root)
+	root, files, err := l.loadRoot(dir)
 	if err != nil {
 		return nil, err
 	}
 
-	m := &Module{Dir: dir, Variables: map[string]Variable{}}
+	m := &Module{Dir: cleanDir(dir), Variables: map[string]Variable{}}
 	for _, f := range files {
 		f.declareVariables(m.Variables)
 		if kind, text := f.backend(); kind != "" {
@@ -58,6 +50,24 @@ func Inspect(t tree.Tree, dir string) (*Module, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+func cleanDir(typed string) string {
+	return path.Clean("./" + strings.ReplaceAll(strings.TrimSpace(typed), `\`, "/"))
+}
+
+// loadRoot returns where a typed path leads, and the files of the module there.
+func (l layout) loadRoot(typed string) (string, []file, error) {
+	dir := cleanDir(typed)
+	root, err := l.tree.Resolve(dir)
+	if err != nil {
+		return "", nil, errors.Wrap(err, "cannot use the path")
+	}
+	if len(l.code[root]) == 0 {
+		return "", nil, noModule(l, dir)
+	}
+	files, err := l.load(root)
+	return root, files, err
 }
 
 func noModule(l layout, dir string) error {

@@ -35,23 +35,33 @@ func (f file) declareVariables(variables map[string]Variable) {
 			v.Required = false
 		}
 		if expr := attribute(block, "sensitive"); expr != nil {
-			// When in doubt, it is.
-			value, _ := valueOf(expr, f.src)
-			v.Sensitive = string(value) != "false" && string(value) != `"false"`
+			v.Sensitive = f.mayBeTrue(expr)
 		}
 		variables[block.Labels[0]] = v
 	}
 }
 
+// mayBeTrue reads a flag such as sensitive, which when in doubt is set.
+func (f file) mayBeTrue(expr hcl.Expression) bool {
+	value, _ := valueOf(expr, f.src)
+	return string(value) != "false" && string(value) != `"false"`
+}
+
+// typeExpression returns a type as HCL, with the source that it points into.
+func (f file) typeExpression(expr hcl.Expression) (hclsyntax.Expression, []byte, error) {
+	if native, ok := expr.(hclsyntax.Expression); ok {
+		return native, f.src, nil
+	}
+	// JSON holds the expression in a string.
+	text, _ := f.text(expr)
+	native, err := parseExpression("type", []byte(text))
+	return native, []byte(text), err
+}
+
 func (f file) typeOf(expr hcl.Expression) cty.Type {
-	native, ok := expr.(hclsyntax.Expression)
-	if !ok {
-		// JSON holds the expression in a string.
-		text, _ := f.text(expr)
-		var err error
-		if native, err = parseExpression("type", []byte(text)); err != nil {
-			return cty.DynamicPseudoType
-		}
+	native, _, err := f.typeExpression(expr)
+	if err != nil {
+		return cty.DynamicPseudoType
 	}
 	// The defaults of optional attributes are the engine's to evaluate.
 	_ = hclsyntax.VisitAll(native, func(node hclsyntax.Node) hcl.Diagnostics {
