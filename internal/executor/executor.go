@@ -58,6 +58,9 @@ type Job struct {
 	// Reviewed is true if a person may have to read the plan before it is applied.
 	Reviewed bool
 
+	// ObserveOnly is true if the management policies allow no write to a backend.
+	ObserveOnly bool
+
 	// These are for a Remote executor. MayChange is false when the management
 	// policies, or inputs that cannot be had, allow it only to look.
 	Stop      run.Stop

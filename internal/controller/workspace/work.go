@@ -100,6 +100,7 @@ func (t *task) run(ctx context.Context) (result, err error) {
 	}
 	if r := ledger.Find(t.work.ID); r != nil {
 		t.job.Run, t.job.Reviewed = *r, t.reviewed(r)
+		t.job.ObserveOnly = r.Type != run.Destroy && !t.desired.MayApply(ledger)
 		if t.work.Action == run.DoApply && (r.Type != run.Refresh || t.stored.applied == nil) {
 			parts[appliedPart] = t.job.Snapshot.Encode()
 		}

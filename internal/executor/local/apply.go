@@ -3,6 +3,8 @@ package local
 import (
 	"context"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 
@@ -51,6 +53,10 @@ func (e *Executor) Apply(ctx context.Context, job *executor.Job) error {
 	// An engine that cannot reach its backend leaves the state in a file.
 	if unsaved, _ := os.ReadFile(w.engine.Path(erroredFile)); len(unsaved) > 0 {
 		job.Record.Stage(map[string][]byte{executor.RescuedPart: unsaved})
+		var failure *engine.Error
+		if errors.As(err, &failure) { // Its advice to push that file is for us.
+			failure.Diagnostics = slices.DeleteFunc(failure.Diagnostics, func(d engine.Diagnostic) bool { return strings.Contains(d.Detail, erroredFile) })
+		}
 		return cutOff(err)
 	}
 	if concluded && err != nil && len(j.Events) == 0 && w.state == nil {

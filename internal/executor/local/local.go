@@ -31,7 +31,7 @@ func (e *Executor) Unlock(ctx context.Context, job *executor.Job, lockID string)
 		return err
 	}
 	defer w.close()
-	return w.engine.Unlock(ctx, lockID)
+	return w.unlock(ctx, lockID)
 }
 
 // Push replaces the state, in the store or in the backend.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -76,8 +77,7 @@ func (w *workdir) locking(ctx context.Context, command func() error) error {
 	if err != nil {
 		return err
 	}
-	host, _ := os.Hostname()
-	own := window{Host: host, From: time.Now()}
+	own := window{Host: hostname(), From: time.Now()}
 	own.To = own.From.Add(lockWindow)
 	if err := w.job.Record.Save(ctx, encodeWindows(append(slices.Clone(dead), own))); err != nil {
 		return err
@@ -97,17 +97,39 @@ func (w *workdir) locking(ctx context.Context, command func() error) error {
 	}
 
 	w.job.Record.Stage(encodeWindows(dead))
-	lock := failure.Lock
-	switch {
-	case slices.ContainsFunc(dead, func(d window) bool { return d.holds(lock) }):
-		if err := w.engine.Unlock(ctx, lock.ID); err != nil {
+	lock := w.describe(ctx, failure.Lock)
+	if lock.ID != "" && slices.ContainsFunc(dead, func(d window) bool { return d.holds(lock) }) {
+		if err := w.unlock(ctx, lock.ID); err != nil {
 			return errors.Wrap(err, "cannot release the lock of an earlier run")
 		}
 		w.job.Record.Stage(encodeWindows(nil))
 		return w.locking(ctx, command)
-	case own.holds(lock) && w.job.Snapshot.BackendType() == "pg":
-		// That backend describes the lock that was refused, not the one that is held.
-		return &executor.LockedError{Lock: run.Lock{Who: "another session of the database"}}
 	}
 	return &executor.LockedError{Lock: run.Lock{ID: lock.ID, Who: w.job.Redactor.String(lock.Who), Created: lock.Created}}
+}
+
+// describe fills in what the engine did not say of a lock's holder.
+func (w *workdir) describe(ctx context.Context, lock *engine.Lock) *engine.Lock {
+	if direct := w.httpLocks(); direct != nil && lock.Who == "" {
+		if held, _, _ := direct.holder(ctx); held != nil {
+			lock = held
+		}
+	}
+	unknown := "someone whom the backend does not name"
+	if w.job.Snapshot.BackendType() == "pg" {
+		unknown = "another session of the database"
+	}
+	return &engine.Lock{ID: lock.ID, Who: cmp.Or(lock.Who, unknown), Created: lock.Created}
+}
+
+func (w *workdir) unlock(ctx context.Context, id string) error {
+	if direct := w.httpLocks(); direct != nil {
+		return direct.release(ctx, id)
+	}
+	return w.engine.Unlock(ctx, id)
+}
+
+func hostname() string {
+	host, _ := os.Hostname() // Without one, no lock is taken for ours.
+	return host
 }

@@ -20,14 +20,20 @@ const noChanges = "No changes.\n"
 
 // Plan plans the job's run.
 func (e *Executor) Plan(ctx context.Context, job *executor.Job) (executor.Planned, error) {
-	data, stored, err := storedState(ctx, job)
-	switch destroying := job.Run.Type == run.Destroy; {
-	case err != nil:
+	destroying := job.Run.Type == run.Destroy
+	data, err := job.Record.Get(ctx, executor.StatePart)
+	if err != nil {
 		return executor.Planned{}, err
-	case destroying && job.Snapshot.BackendType() == "" && len(stored.Objects()) == 0:
-		return executor.Planned{Text: noChanges}, nil
-	case !destroying && len(data) > executor.MaxStateSize:
+	}
+	if !destroying && len(data) > executor.MaxStateSize {
 		return executor.Planned{}, executor.ErrStateTooLarge
+	}
+	stored, err := engine.ParseState(data)
+	if err != nil {
+		return executor.Planned{}, err
+	}
+	if destroying && job.Snapshot.BackendType() == "" && !tracksAnything(stored) {
+		return executor.Planned{Text: noChanges}, nil
 	}
 	w, err := e.open(ctx, job)
 	if err != nil {
@@ -46,6 +52,11 @@ func (e *Executor) Plan(ctx context.Context, job *executor.Job) (executor.Planne
 		return executor.Planned{}, err
 	}
 	return w.save(ctx, plan)
+}
+
+// tracksAnything also counts an object that a failed replacement left deposed.
+func tracksAnything(state *engine.State) bool {
+	return slices.ContainsFunc(state.Resources, func(r engine.StateResource) bool { return r.Mode == "managed" && len(r.Instances) > 0 })
 }
 
 func (w *workdir) plan(ctx context.Context) (plan engine.Plan, err error) {
@@ -89,7 +100,7 @@ func (w *workdir) followBackend(ctx context.Context, data []byte, stored *engine
 		return false, nil
 	case len(stored.Objects()) == 0:
 	case !same && len(found.Objects()) == 0, same && switched && found.Serial < stored.Serial:
-		if w.job.Run.Type == run.Plan {
+		if w.job.Run.Type == run.Plan || w.job.ObserveOnly {
 			return false, nil
 		}
 		_, _ = io.WriteString(w.job.Log, "The backend does not have this Workspace's state. Copying it there.\n")

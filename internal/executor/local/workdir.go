@@ -47,7 +47,9 @@ func (e *Executor) dirs(job *executor.Job) (root, module string) {
 // fingerprint changes when a directory must be unpacked and initialised again.
 // Files count because a module can be given Terraform code as one.
 func fingerprint(s *snapshot.Snapshot) string {
-	return snapshot.Sum([]any{s.Module.Archive, s.Module.Dir, s.Dependencies, s.Environment.Engine, s.Environment.Files, s.Backend})
+	// In its stored form, where no files and an empty map of them are the same.
+	environment := engine.Environment{Engine: s.Environment.Engine, Files: s.Environment.Files}
+	return snapshot.Sum([]any{s.Module.Archive, s.Module.Dir, s.Dependencies, environment, s.Backend})
 }
 
 func (e *Executor) open(ctx context.Context, job *executor.Job) (*workdir, error) {
@@ -177,21 +179,29 @@ func (w *workdir) configureBackend() (string, error) {
 	return backendFile, w.engine.WriteSecret(backendFile, file.Bytes())
 }
 
+// A backendRecord is what init has made of the backend's block and settings.
+type backendRecord struct {
+	Type   string                     `json:"type"`
+	Config map[string]json.RawMessage `json:"config"`
+}
+
+func (w *workdir) initializedBackend() backendRecord {
+	var file struct {
+		Backend backendRecord `json:"backend"`
+	}
+	data, _ := os.ReadFile(w.engine.Path(filepath.Join(engine.DataDir, engine.StateFile)))
+	_ = json.Unmarshal(data, &file) // There is no such file without a backend.
+	return file.Backend
+}
+
 // checkBackend makes sure that the engine will use the state that we think it
 // will. Otherwise it would write one where nobody keeps it.
 func (w *workdir) checkBackend() error {
-	var initialized struct {
-		Backend struct {
-			Type   string `json:"type"`
-			Config struct {
-				Path string `json:"path"`
-			} `json:"config"`
-		} `json:"backend"`
-	}
-	data, _ := os.ReadFile(w.engine.Path(filepath.Join(engine.DataDir, engine.StateFile)))
-	_ = json.Unmarshal(data, &initialized) // There is no such file without a backend.
-	got, want := initialized.Backend.Type, w.job.Snapshot.BackendType()
-	if got == "local" && initialized.Backend.Config.Path == "" {
+	backend := w.initializedBackend()
+	var statePath string
+	_ = json.Unmarshal(backend.Config["path"], &statePath) // The default is null.
+	got, want := backend.Type, w.job.Snapshot.BackendType()
+	if got == "local" && statePath == "" {
 		got = ""
 	}
 	if got != want {
