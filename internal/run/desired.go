@@ -45,9 +45,11 @@ type Desired struct {
 	Attempts               int
 	BackoffMin, BackoffMax time.Duration
 
-	// Requests are the valid values of run-new. Taken is the run that the last
-	// reset of a "true" was for.
+	// Requests are the valid values of run-new, used or not. Flagged is true while
+	// one is "true", even if it is not valid. Taken is the run that the last reset
+	// of a "true" was for.
 	Requests []Request
+	Flagged  bool
 	Taken    string
 
 	// These hold the IDs that annotations name.
@@ -118,7 +120,7 @@ func (d Desired) Pending(l Ledger) *Request {
 	for i, r := range d.Requests {
 		isNew := !l.Used(r.Token)
 		if r.Token == "" {
-			isNew = l.Unreset == "" || l.Unreset == d.Taken
+			isNew = !d.OwesReset(l)
 		}
 		if isNew {
 			return &d.Requests[i]
@@ -127,11 +129,5 @@ func (d Desired) Pending(l Ledger) *Request {
 	return nil
 }
 
-func (d Desired) flagged() bool {
-	for _, r := range d.Requests {
-		if r.Token == "" {
-			return true
-		}
-	}
-	return false
-}
+// OwesReset reports whether a "true" has had its run and is not reset yet.
+func (d Desired) OwesReset(l Ledger) bool { return l.Unreset != "" && l.Unreset != d.Taken }

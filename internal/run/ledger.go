@@ -86,8 +86,10 @@ type Attempt struct {
 	Remote   bool      `json:"remote,omitempty"`
 	ResumeAt time.Time `json:"resumeAt,omitzero"`
 
+	// CutOff is true once only the recovery is left, which nothing interrupts.
 	// Hold paces recoveries that fail.
-	Hold *Hold `json:"hold,omitempty"`
+	CutOff bool  `json:"cutOff,omitempty"`
+	Hold   *Hold `json:"hold,omitempty"`
 }
 
 // A Hold keeps what did not succeed from being tried again at once.
@@ -188,6 +190,19 @@ func (l Ledger) offset(interval time.Duration) time.Duration {
 
 // Used reports whether a token has been taken.
 func (l Ledger) Used(token string) bool { return slices.Contains(l.Tokens, l.id("token", token)) }
+
+// use remembers a token. Those that annotations still hold are never forgotten.
+func (l *Ledger) use(token string, present []Request) {
+	tokens := []string{l.id("token", token)}
+	for _, r := range present {
+		if l.Used(r.Token) {
+			tokens = append(tokens, l.id("token", r.Token))
+		}
+	}
+	older := slices.DeleteFunc(slices.Clone(l.Tokens), func(id string) bool { return slices.Contains(tokens, id) })
+	tokens = append(tokens, older...)
+	l.LastToken, l.Tokens = token, tokens[:min(len(tokens), rememberedTokens)]
+}
 
 func (l *Ledger) queue(t Type, trigger Trigger, now time.Time) *Run {
 	l.Runs++

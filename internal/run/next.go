@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"strings"
 	"time"
 )
@@ -77,9 +78,13 @@ func Next(d Desired, recorded Ledger, o Observed) Step {
 		if s.push() {
 			break
 		}
-		s.takeRequests()
-		s.startWhatIsDue()
-		s.endWaitingRuns() // A cancel may name a run by the ID it was bound to get.
+		// A run can end as it is queued, and so make room for another.
+		for queued := -1; queued != s.l.Runs; {
+			queued, s.WakeAt = s.l.Runs, time.Time{}
+			s.takeRequests()
+			s.startWhatIsDue()
+			s.endWaitingRuns()
+		}
 		s.chooseWork()
 	}
 	return s.Step
@@ -93,7 +98,7 @@ type decider struct {
 }
 
 func (s *decider) interrupt() {
-	if a := s.l.Attempt; a != nil && a.Hold == nil && !a.Remote {
+	if a := s.l.Attempt; a != nil && !a.CutOff && !a.Remote {
 		s.Stop = s.stopFor(s.l.Find(a.Work.ID), a.Work.Action == DoPlan)
 	}
 }
@@ -110,7 +115,7 @@ func (s *decider) stopFor(r *Run, planning bool) Stop {
 
 func (s *decider) unlock() bool {
 	p := s.l.Problem
-	if p == nil || p.Lock == nil || s.d.Unlock != p.Lock.ID {
+	if p == nil || p.Lock == nil || s.d.Unlock == "" || s.d.Unlock != p.Lock.ID {
 		return false
 	}
 	s.Work = Work{Action: DoUnlock, ID: p.Lock.ID}
@@ -148,7 +153,7 @@ func (s *decider) retryAt(h *Hold) time.Time {
 func Backoff(failures int, shortest, longest time.Duration) time.Duration {
 	pause := shortest
 	for i := 1; i < failures && pause > 0 && pause < longest; i++ {
-		pause *= 2
+		pause += min(pause, longest-pause)
 	}
 	return min(pause, longest)
 }
@@ -157,6 +162,9 @@ func (s *decider) endWaitingRuns() {
 	d, l := s.d, s.l
 	if l.Plan.waiting() && d.Cancel == l.Plan.ID {
 		l.end(l.Plan, Cancelled, messageCancelled, s.now)
+	}
+	if l.Plan.waiting() && d.Deleting && l.Destroyed {
+		l.end(l.Plan, Superseded, "The Workspace was deleted.", s.now)
 	}
 	if l.Check.waiting() && (d.Deleting || l.Run.Active() || d.MayApply(*l) && d.Inputs != l.Applied) {
 		l.Check = nil
@@ -167,17 +175,20 @@ func (s *decider) endWaitingRuns() {
 	}
 	planned := r.Phase == AwaitingApproval
 	request := d.Pending(*l)
+	goal := cmp.Or(d.goal(), r.Inputs)
 	switch {
 	case d.Deleting != (r.Type == Destroy):
 		l.end(r, Superseded, "The Workspace was deleted.", s.now)
 	case planned && r.Type != Destroy && d.Inputs != "" && d.Inputs != r.Inputs:
 		l.end(r, Superseded, "The inputs changed.", s.now)
 	case d.Cancel == r.ID:
-		l.refuse(r, messageCancelled, d.goal(), s.now)
+		l.refuse(r, messageCancelled, goal, s.now)
 	case planned && d.Discard == r.PlanID:
-		l.refuse(r, "The plan was discarded.", d.goal(), s.now)
+		l.refuse(r, "The plan was discarded.", goal, s.now)
 	case r.Type != Destroy && !d.MayApply(*l):
 		l.end(r, Superseded, "The management policies no longer allow it.", s.now)
+	case r.Trigger == ByDrift && d.Drift != Correct:
+		l.end(r, Superseded, "The drift policy is no longer Correct.", s.now)
 	case planned && request != nil && request.Type != Plan && s.canTake(request) && !s.approved(r):
 		l.end(r, Superseded, "Another run was requested.", s.now)
 	}
@@ -190,7 +201,7 @@ func (s *decider) approved(r *Run) bool {
 func (s *decider) canTake(r *Request) bool {
 	switch {
 	case r.Type == Plan:
-		return s.d.Inputs != ""
+		return s.d.Inputs != "" && (!s.d.Deleting || !s.l.Destroyed)
 	case s.d.Deleting:
 		return r.Type == Apply && s.l.Touched && !s.l.Destroyed
 	}
@@ -199,7 +210,7 @@ func (s *decider) canTake(r *Request) bool {
 
 func (s *decider) takeRequests() {
 	d, l := s.d, s.l
-	if !d.flagged() || l.Unreset == d.Taken {
+	if !d.Flagged || !d.OwesReset(*l) {
 		l.Unreset = ""
 	}
 	for request := d.Pending(*l); request != nil && s.canTake(request); request = d.Pending(*l) {
@@ -222,10 +233,9 @@ func (s *decider) takeRequests() {
 		}
 		if request.Token == "" {
 			l.Unreset = r.ID
-			continue
+		} else {
+			l.use(request.Token, d.Requests)
 		}
-		l.LastToken = request.Token
-		l.Tokens = append([]string{l.id("token", request.Token)}, l.Tokens[:min(len(l.Tokens), rememberedTokens-1)]...)
 	}
 }
 
@@ -233,6 +243,11 @@ func (s *decider) startWhatIsDue() {
 	d, l := s.d, s.l
 	if !d.Deleting {
 		l.Destroyed = false // An object that adopts a record starts afresh.
+	}
+	if l.Hold != nil && l.Hold.For == "" && !d.Deleting {
+		// The run was cancelled before it had inputs, so it stands for the next.
+		l.Hold = clone(l.Hold)
+		l.Hold.For = d.Inputs
 	}
 	if l.Hold != nil && l.Hold.For != d.goal() && d.goal() != "" && !l.Hold.keepsDestroy(d) {
 		l.Hold = nil

@@ -1,7 +1,9 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -20,6 +22,7 @@ const (
 
 const (
 	messageCancelled = "The run was cancelled."
+	messageCutOff    = "The apply was cut off before it saved its state."
 	maxNamed         = 20
 )
 
@@ -27,6 +30,7 @@ const (
 func (l Ledger) Begin(w Work, d Desired, revision string, now time.Time) Ledger {
 	l = l.copy()
 	if l.Attempt != nil {
+		l.Attempt.CutOff = !l.Attempt.Remote
 		return l // It is resumed, or recovered.
 	}
 	if d.Remote && l.Site == nil {
@@ -72,7 +76,10 @@ func (l Ledger) Planned(result PlanResult, d Desired, now time.Time) Ledger {
 	r.Changes, r.HasChanges, r.EngineVersion = &result.Changes, result.HasChanges, result.EngineVersion
 	r.Confirmed = result.Confirmed
 	if r.Type == Check {
-		l.Problem = nil
+		l.clearProblem()
+		if r.Inputs == l.Applied {
+			l.Hold = nil // A correction starts with all its attempts.
+		}
 		l.Drift = &Drift{
 			At: now, Inputs: r.Inputs, Found: result.HasChanges,
 			Resources: result.Resources[:min(len(result.Resources), maxNamed)], Count: len(result.Resources),
@@ -95,8 +102,8 @@ func (l Ledger) Planned(result PlanResult, d Desired, now time.Time) Ledger {
 		// With the run in it, an approval that is left in place fits no later
 		// plan, not even one that does the same again.
 		r.Phase, r.PlanID = AwaitingApproval, l.id("plan", r.ID, r.Inputs, result.Content)
-		if d.NeedsApproval(l, r) {
-			l.Problem = nil
+		if d.NeedsApproval(l, r) && (r.whole() || r.Type == Destroy) {
+			l.clearProblem()
 		}
 	}
 	return l
@@ -122,13 +129,31 @@ func (l *Ledger) succeed(r *Run, now time.Time) {
 	switch {
 	case r.Type == Destroy:
 		l.Destroyed, l.Touched, l.Provisioned, l.Applied, l.Drift = true, false, false, "", nil
+		l.Unaccounted = nil
 	case r.whole():
 		l.Applied, l.Touched, l.Provisioned, l.Imported = r.Inputs, true, true, false
 		l.Drift = &Drift{At: now, Inputs: r.Inputs}
-	case l.Applied == "":
+	case l.Applied != r.Inputs:
 		return // It settles nothing of what failed before it.
 	}
-	l.Hold, l.Problem = nil, nil
+	l.Hold = nil
+	l.clearProblem()
+}
+
+// clearProblem leaves only what no run but a requested apply puts right.
+func (l *Ledger) clearProblem() {
+	switch {
+	case len(l.Unaccounted) == 0:
+		l.Problem = nil
+	case l.Problem == nil || l.Problem.Reason != ReasonInterrupted:
+		l.Problem = l.interrupted(messageCutOff)
+	}
+}
+
+func (l Ledger) interrupted(message string) *Problem {
+	return &Problem{Reason: ReasonInterrupted, Message: fmt.Sprintf(
+		"%s These may exist and are not in the state: %s. Remove those that exist, or add import blocks for them. Then request an apply: set the annotations terraplane.crossplane.io/run-type to apply and terraplane.crossplane.io/run-new to \"true\".",
+		message, List(l.Unaccounted, len(l.Unaccounted)))}
 }
 
 // A Failure is why work did not succeed.
@@ -147,7 +172,7 @@ type Failure struct {
 func (l Ledger) Fail(f Failure, d Desired, now time.Time) Ledger {
 	if f.CutOff {
 		l = l.copy()
-		l.Attempt.Stop = f.Stop
+		l.Attempt.Stop, l.Attempt.CutOff = f.Stop, true
 		l.Find(l.Attempt.Work.ID).Message = f.Message
 		return l // Next asks for a recovery.
 	}
@@ -181,7 +206,8 @@ func (Ledger) goalOf(r *Run, d Desired) string {
 func (l *Ledger) refuse(r *Run, message, goal string, now time.Time) {
 	l.end(r, Cancelled, message, now)
 	if r.Type == Check {
-		l.Drift = &Drift{At: now, Inputs: r.Inputs} // Or the next would start at once.
+		l.Drift = cmp.Or(l.Drift, &Drift{})
+		l.Drift.At, l.Drift.Inputs = now, r.Inputs // Or the next would start at once.
 	}
 	if r.Type == Apply || r.Type == Destroy {
 		l.Hold = &Hold{For: goal, At: now, ByUser: true}
@@ -244,13 +270,13 @@ type Recovery struct {
 func (l Ledger) Recovered(found Recovery, d Desired, now time.Time) Ledger {
 	attempt := *l.Attempt
 	if attempt.Hold != nil {
-		l.Problem = nil // That of the recoveries that failed.
+		l.clearProblem() // That of the recoveries that failed.
 	}
 	if attempt.Work.Action == DoPlan {
 		return l.Fail(Failure{Stop: StopShutdown}, d, now)
 	}
 	r := l.Find(attempt.Work.ID)
-	message := strings.TrimSpace("The apply was cut off before it saved its state. " + r.Message)
+	message := strings.TrimSpace(messageCutOff + " " + r.Message)
 	if len(found.Imported) > 0 {
 		message += " Imported again: " + List(found.Imported, len(found.Imported)) + "."
 	}
@@ -260,10 +286,8 @@ func (l Ledger) Recovered(found Recovery, d Desired, now time.Time) Ledger {
 	l = l.Fail(Failure{Message: message, Stop: attempt.Stop}, d, now)
 	l.Imported = l.Imported || len(found.Imported) > 0
 	if len(found.Unaccounted) > 0 {
-		l.Unaccounted = found.Unaccounted
-		l.Problem = &Problem{Reason: ReasonInterrupted, Message: fmt.Sprintf(
-			"%s These may exist and are not in the state: %s. Remove those that exist, or add import blocks for them. Then request an apply: set the annotations terraplane.crossplane.io/run-type to apply and terraplane.crossplane.io/run-new to \"true\".",
-			message, List(found.Unaccounted, len(found.Unaccounted)))}
+		l.Unaccounted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Unaccounted, found.Unaccounted))))
+		l.Problem = l.interrupted(message)
 	}
 	return l
 }
@@ -282,15 +306,18 @@ func (l Ledger) RecoveryFailed(f Failure, d Desired, now time.Time) Ledger {
 	return l
 }
 
+// UnlockFailed starts the message of a force-unlock that did not work.
+const UnlockFailed = "The lock cannot be released: "
+
 // Unlocked returns the Ledger after a force-unlock, which failed unless message
 // is empty. Either way it is not tried again until the lock is met again.
 func (l Ledger) Unlocked(message string) Ledger {
 	l = l.copy()
 	if message != "" {
-		l.Problem = &Problem{Reason: ReasonStateLocked, Message: "The lock cannot be released: " + message}
+		l.Problem = &Problem{Reason: ReasonStateLocked, Message: UnlockFailed + message}
 		return l
 	}
-	l.Problem = nil
+	l.clearProblem()
 	if l.Attempt != nil {
 		l.Attempt.Hold = nil
 	}

@@ -41,10 +41,12 @@ func (p *pass) showConditions() {
 	ws, ledger := p.ws, p.stored.ledger
 	ws.SetConditions(p.ready())
 
+	// A Workspace that only observes is checked once even when drift is Off.
+	watched := p.desired.Drift != run.Off || !p.desired.MayApply(ledger)
 	switch drift := ledger.Drift; {
-	case drift != nil && drift.Found:
+	case drift != nil && drift.Found && watched:
 		ws.SetConditions(condition(v1alpha1.TypeDrifted, corev1.ConditionTrue, "DriftDetected", driftMessage(drift)))
-	case drift != nil && drift.Failures == 0 && p.desired.Drift != run.Off:
+	case drift != nil && drift.Failures == 0 && watched:
 		ws.SetConditions(condition(v1alpha1.TypeDrifted, corev1.ConditionFalse, "NoDrift", ""))
 	case ws.GetCondition(v1alpha1.TypeDrifted).Reason != "":
 		ws.SetConditions(condition(v1alpha1.TypeDrifted, corev1.ConditionUnknown, "NotChecked", ""))
@@ -52,11 +54,29 @@ func (p *pass) showConditions() {
 
 	switch was := ws.GetCondition(v1alpha1.TypeRunRequest); {
 	case p.invalid != nil && was.Message != p.invalid.Error():
-		p.Events.Event(ws, event.Warning("InvalidRunRequest", p.invalid))
+		p.runEvents.Event(ws, event.Warning("InvalidRunRequest", p.invalid))
 		ws.SetConditions(condition(v1alpha1.TypeRunRequest, corev1.ConditionFalse, "InvalidRunRequest", p.invalid.Error()))
+	case p.invalid == nil && p.desired.Pending(ledger) != nil:
+		ws.SetConditions(p.pendingRequest())
 	case p.invalid == nil && was.Reason != "":
 		ws.SetConditions(condition(v1alpha1.TypeRunRequest, corev1.ConditionTrue, "Valid", ""))
 	}
+}
+
+// pendingRequest says why a valid request has not been taken. Synced cannot: it
+// is also False after a failed run, which holds no request up.
+func (p *pass) pendingRequest() xpv2.Condition {
+	var waiting *waitingError
+	reason, message := v1alpha1.ReasonRequestWaiting, "The request waits for the work that is under way."
+	switch {
+	case errors.As(p.in.err, &waiting):
+		message = "Still " + waiting.Error() + "."
+	case p.in.err != nil && !p.desired.Deleting, p.in.err != nil && p.desired.Pending(p.stored.ledger).Type == run.Plan:
+		reason, message = v1alpha1.ReasonRequestBlocked, clip(p.in.err.Error())
+	case p.in.stale:
+		message = "The request waits for the source to be fetched."
+	}
+	return condition(v1alpha1.TypeRunRequest, corev1.ConditionUnknown, reason, message)
 }
 
 // ready stays True through later changes, as long as there is something to use.
@@ -65,7 +85,8 @@ func (p *pass) showConditions() {
 func (p *pass) ready() xpv2.Condition {
 	ws, ledger, d := p.ws, p.stored.ledger, p.desired
 	r := ledger.Run
-	started := !ptr.Deref(ws.Spec.ForProvider.WaitForRun, true) && r.Active() && r.Phase != run.Queued && ledger.Problem == nil
+	started := !ptr.Deref(ws.Spec.ForProvider.WaitForRun, true) && r.Active() && r.Phase != run.Queued && ledger.Problem == nil &&
+		(!d.Remote || r.Remote.ID != "")
 	c := xpv2.Creating().WithMessage(p.holdup())
 	switch {
 	case d.Deleting:
@@ -86,6 +107,8 @@ func (p *pass) holdup() string {
 	switch ledger := p.stored.ledger; {
 	case p.awaitsApproval():
 		return p.approvalMessage()
+	case remoteNote(ledger) != "":
+		return remoteNote(ledger)
 	case ledger.Hold != nil && ledger.Hold.ByUser && !ledger.Run.Active():
 		return "The last run was cancelled or discarded. " + howToGoOn
 	case !p.desired.Deleting && errors.As(p.in.err, &waiting):

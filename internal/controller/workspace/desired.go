@@ -54,6 +54,7 @@ func policy(ws *v1alpha1.Workspace) run.Desired {
 		BackoffMin:     backoffMin,
 		BackoffMax:     duration(retry.BackoffMax, max(defaultBackoffMax, backoffMin)),
 		Timeout:        duration(spec.Timeout, defaultTimeout),
+		Flagged:        len(flags(ws)) > 0,
 		Taken:          annotation(ws, v1alpha1.AnnotationRunTaken),
 		Approve:        annotation(ws, v1alpha1.AnnotationApprove),
 		Discard:        annotation(ws, v1alpha1.AnnotationDiscard),
@@ -95,6 +96,7 @@ func (p *pass) resolve(ctx context.Context) error {
 	if p.in.err == nil && !p.in.stale {
 		p.desired.Inputs = p.in.snapshot.Digest()
 	}
+	p.desired.Settings = p.remoteSettings()
 
 	var err error
 	switch ledger := p.stored.ledger; {

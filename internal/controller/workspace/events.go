@@ -7,14 +7,52 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/run"
 )
+
+// The annotations of a run's events.
+const (
+	eventRun     = v1alpha1.Group + "/run"
+	eventTrigger = v1alpha1.Group + "/trigger"
+)
+
+// newRunRecorder returns a recorder with allowances of its own. The manager's
+// drops an object's events after 25, which a few runs would use up.
+func newRunRecorder(mgr manager.Manager) (event.Recorder, error) {
+	core, err := coreclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot create a client for events")
+	}
+	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(eventCorrelation()))
+	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: core.Events("")})
+	return event.NewAPIRecorder(broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "terraplane"})), nil
+}
+
+// eventCorrelation gives each run its own allowance for each reason. Retries
+// share theirs, so an error that repeats is combined and then thinned out.
+func eventCorrelation() record.CorrelatorOptions {
+	key := func(e *corev1.Event) string {
+		key := string(e.InvolvedObject.UID) + "/" + e.Reason
+		if e.Annotations[eventTrigger] != string(run.ByRetry) {
+			key += e.Annotations[eventRun]
+		}
+		return key
+	}
+	return record.CorrelatorOptions{SpamKeyFunc: key, KeyFunc: func(e *corev1.Event) (string, string) { return key(e), e.Message }}
+}
 
 // announce tells of what a stored change of the ledger means: in events, in
 // metrics, and by removing the Secrets of runs that have left the history.
 func (h *handler) announce(ctx context.Context, o owner, before, after run.Ledger) {
-	tell := func(e event.Event) { h.Events.Event(o.object(), e) }
+	tell := func(r *run.Run, e event.Event) {
+		h.runEvents.WithAnnotations(eventRun, r.ID, eventTrigger, string(r.Trigger)).Event(o.object(), e)
+	}
 	for _, r := range []*run.Run{after.Run, after.Plan} {
 		if !r.Active() {
 			continue
@@ -22,11 +60,11 @@ func (h *handler) announce(ctx context.Context, o owner, before, after run.Ledge
 		switch was := before.Find(r.ID); {
 		case was != nil && was.Phase == r.Phase:
 		case r.Phase == run.Planning:
-			tell(event.Normal("RunStarted", fmt.Sprintf("Started %s %s (trigger: %s)", r.Type, r.ID, r.Trigger)))
+			tell(r, event.Normal("RunStarted", fmt.Sprintf("Started %s %s (trigger: %s)", r.Type, r.ID, r.Trigger)))
 		case r.Phase == run.AwaitingApproval:
-			tell(event.Normal("RunPlanned", fmt.Sprintf("%s made plan %s: %s", r.ID, r.PlanID, counts(r))))
+			tell(r, event.Normal("RunPlanned", fmt.Sprintf("%s made plan %s: %s", r.ID, r.PlanID, counts(r))))
 		case r.Phase == run.Applying:
-			tell(event.Normal("RunApplying", fmt.Sprintf("%s is applying plan %s", r.ID, r.PlanID)))
+			tell(r, event.Normal("RunApplying", fmt.Sprintf("%s is applying plan %s", r.ID, r.PlanID)))
 		}
 	}
 
@@ -40,21 +78,21 @@ func (h *handler) announce(ctx context.Context, o owner, before, after run.Ledge
 		reason := event.Reason("Run" + r.Phase)
 		switch r.Phase {
 		case run.Succeeded:
-			tell(event.Normal(reason, fmt.Sprintf("%s %s succeeded: %s", r.Type, r.ID, counts(&r))))
+			tell(&r, event.Normal(reason, fmt.Sprintf("%s %s succeeded: %s", r.Type, r.ID, counts(&r))))
 		case run.Failed:
-			tell(event.Warning(reason, errors.Errorf("%s %s failed: %s", r.Type, r.ID, r.Message)))
+			tell(&r, event.Warning(reason, errors.Errorf("%s %s failed: %s", r.Type, r.ID, r.Message)))
 		default:
-			tell(event.Normal(reason, fmt.Sprintf("%s %s ended: %s", r.Type, r.ID, r.Message)))
+			tell(&r, event.Normal(reason, fmt.Sprintf("%s %s ended: %s", r.Type, r.ID, r.Message)))
 		}
 	}
 	if drift := after.Drift; drift != nil && drift.Found && (before.Drift == nil || !before.Drift.Found) {
-		tell(event.Warning("DriftDetected", errors.New(driftMessage(drift))))
+		h.runEvents.Event(o.object(), event.Warning("DriftDetected", errors.New(driftMessage(drift))))
 	}
 	if len(after.Unaccounted) > 0 && len(before.Unaccounted) == 0 {
-		tell(event.Warning(run.ReasonInterrupted, errors.New(clip(after.Problem.Message))))
+		h.runEvents.Event(o.object(), event.Warning(run.ReasonInterrupted, errors.New(clip(after.Problem.Message))))
 	}
 
-	if ended && len(before.History) == run.HistoryLength {
+	if ended && len(after.History) == run.HistoryLength {
 		var keep []string
 		for _, r := range append([]*run.Run{after.Run, after.Plan}, pointers(after.History)...) {
 			if r != nil {

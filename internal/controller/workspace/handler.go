@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -40,13 +41,18 @@ func Setup(mgr manager.Manager, rt *lifecycle.Runtime, e Executors) error {
 		New:     func() *v1alpha1.Workspace { return &v1alpha1.Workspace{} },
 		NewList: func() resource.ManagedList { return &v1alpha1.WorkspaceList{} },
 	}
+	runEvents, err := newRunRecorder(mgr)
+	if err != nil {
+		return err
+	}
 	return lifecycle.Setup(mgr, rt, kind, func(c *lifecycle.Controller) lifecycle.Handler[*v1alpha1.Workspace] {
-		return &handler{Controller: c, executors: e}
+		return &handler{Controller: c, runEvents: runEvents, executors: e}
 	})
 }
 
 type handler struct {
 	*lifecycle.Controller
+	runEvents event.Recorder
 	executors Executors
 	memos     lifecycle.Memos[memo]
 }

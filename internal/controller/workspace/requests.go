@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/hashicorp/hcl/v2"
@@ -32,11 +33,27 @@ var (
 // under returns one of our annotations as it is spelled in a group.
 func under(group, name string) string { return group + "/" + path.Base(name) }
 
-// requests returns the requests that can be followed, and why one cannot.
+// flags names the run-new annotations that are "true". Together they are one
+// request.
+func flags(ws *v1alpha1.Workspace) (names []string) {
+	for _, group := range requestGroups {
+		if name := under(group, v1alpha1.AnnotationRunNew); strings.EqualFold(annotation(ws, name), "true") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// requests returns the requests that can be followed, and why one cannot. One
+// that has had its run is not judged again.
 func requests(ws *v1alpha1.Workspace, d run.Desired, ledger run.Ledger) (valid []run.Request, invalid error) {
 	for _, group := range requestGroups {
 		token := annotation(ws, under(group, v1alpha1.AnnotationRunNew))
-		if token == "" || strings.EqualFold(token, "false") || ledger.Used(token) {
+		if token == "" || strings.EqualFold(token, "false") || strings.EqualFold(token, "true") && d.OwesReset(ledger) {
+			continue
+		}
+		if ledger.Used(token) {
+			valid = append(valid, run.Request{Token: token})
 			continue
 		}
 		request, err := parseRequest(ws, group, token)
@@ -99,6 +116,9 @@ func addresses(list string) ([]string, error) {
 	if len(list) > maxAddressText {
 		return nil, errors.Errorf("it is over the limit of %d bytes", maxAddressText)
 	}
+	if !utf8.ValidString(list) {
+		return nil, errors.New("it is not UTF-8")
+	}
 	var out []string
 	var current strings.Builder
 	quoted, escaped := false, false
@@ -126,11 +146,21 @@ func addresses(list string) ([]string, error) {
 		return nil, errors.Errorf("it is over the limit of %d addresses", maxAddresses)
 	}
 	for _, address := range out {
-		if steps, diags := hclsyntax.ParseTraversalAbs([]byte(address), "", hcl.InitialPos); diags.HasErrors() || len(steps) < 2 {
+		if !isAddress(address) {
 			return nil, errors.Errorf(`%.100q is not an address such as random_pet.name or module.db["a"]`, address)
 		}
 	}
 	return out, nil
+}
+
+func isAddress(text string) bool {
+	steps, diags := hclsyntax.ParseTraversalAbs([]byte(text), "", hcl.InitialPos)
+	if diags.HasErrors() || len(steps) < 2 || strings.ContainsFunc(text, unicode.IsControl) {
+		return false
+	}
+	_, named := steps[1].(hcl.TraverseAttr)
+	// The parser passes over comments.
+	return named && steps.SourceRange().Start.Byte == 0 && steps.SourceRange().End.Byte == len(text)
 }
 
 // annotate writes what the provider keeps in annotations. It follows the ledger,
@@ -144,14 +174,12 @@ func (p *pass) annotate(ctx context.Context) error {
 		if ledger.Touched && !p.desired.Deleting && meta.GetExternalCreateSucceeded(ws).IsZero() {
 			meta.SetExternalCreateSucceeded(ws, time.Now())
 		}
-		if ledger.Unreset == "" || ledger.Unreset == p.desired.Taken {
+		if !p.desired.OwesReset(ledger) {
 			return
 		}
-		for _, group := range requestGroups {
-			if name := under(group, v1alpha1.AnnotationRunNew); strings.EqualFold(annotation(ws, name), "true") {
-				meta.AddAnnotations(ws, map[string]string{name: "false", v1alpha1.AnnotationRunTaken: ledger.Unreset})
-				meta.RemoveAnnotations(ws, v1alpha1.AnnotationRunReplace, v1alpha1.AnnotationRunTarget, v1alpha1.AnnotationRunApproval)
-			}
+		for _, name := range flags(ws) {
+			meta.AddAnnotations(ws, map[string]string{name: "false", v1alpha1.AnnotationRunTaken: ledger.Unreset})
+			meta.RemoveAnnotations(ws, v1alpha1.AnnotationRunReplace, v1alpha1.AnnotationRunTarget, v1alpha1.AnnotationRunApproval)
 		}
 	})
 	return errors.Wrap(err, "cannot update the annotations")

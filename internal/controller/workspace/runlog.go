@@ -28,6 +28,8 @@ const (
 	maxLogHead  = 300 << 10
 	maxLogTail  = 40 << 10
 
+	logCut = "[The log is cut here: it is over the limit of 300 KiB.]\n"
+
 	flushInterval = time.Second
 	flushTimeout  = 10 * time.Second
 )
@@ -78,8 +80,9 @@ func (h *handler) openLog(ctx context.Context, o owner, r run.Run) *runLog {
 		return l
 	}
 	if earlier := (&corev1.Secret{}); h.Live.Get(ctx, client.ObjectKeyFromObject(l.secret), earlier) == nil {
-		l.head, l.plan = earlier.Data[v1alpha1.RunSecretLogKey], earlier.Data[v1alpha1.RunSecretPlanKey]
-		l.secret.ResourceVersion = earlier.ResourceVersion
+		l.resume(earlier)
+	} else {
+		l.dirty = true // Status names the Secret even if the run prints nothing.
 	}
 	l.stopped.Go(func() {
 		ticker := time.NewTicker(flushInterval)
@@ -96,14 +99,34 @@ func (h *handler) openLog(ctx context.Context, o owner, r run.Run) *runLog {
 	return l
 }
 
+// resume goes on from what an earlier step of the run wrote.
+func (l *runLog) resume(earlier *corev1.Secret) {
+	l.secret.ResourceVersion, l.plan = earlier.ResourceVersion, earlier.Data[v1alpha1.RunSecretPlanKey]
+	head, tail, cut := bytes.Cut(earlier.Data[v1alpha1.RunSecretLogKey], []byte(logCut))
+	if l.head = slices.Clone(head); cut {
+		l.tail = append([]byte{}, tail...)
+	}
+}
+
+func (l *runLog) data() map[string][]byte {
+	log := slices.Clone(l.head)
+	if l.tail != nil {
+		log = slices.Concat(log, []byte(logCut), l.tail)
+	}
+	return map[string][]byte{v1alpha1.RunSecretLogKey: log, v1alpha1.RunSecretPlanKey: l.plan}
+}
+
 func (l *runLog) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.tail == nil && len(l.head)+len(text) <= maxLogHead {
 		l.head, l.dirty = append(l.head, text...), true
-	} else {
-		l.tail = append(l.tail, text...)
-		l.tail = l.tail[max(0, len(l.tail)-maxLogTail):]
+		return len(text), nil
+	}
+	l.tail = append(l.tail, text...)
+	if excess := len(l.tail) - maxLogTail; excess > 0 {
+		l.tail = l.tail[excess:]
+		l.tail = l.tail[bytes.IndexByte(l.tail, '\n')+1:]
 	}
 	return len(text), nil
 }
@@ -121,10 +144,7 @@ func (l *runLog) setPlan(text string) {
 func (l *runLog) close(ctx context.Context, keep bool) {
 	close(l.stop)
 	l.stopped.Wait()
-	if l.tail != nil {
-		_, wholeLines, _ := bytes.Cut(l.tail, []byte("\n"))
-		l.head, l.dirty = slices.Concat(l.head, []byte("[The log is cut here: it is over the limit of 300 KiB.]\n"), wholeLines), true
-	}
+	l.dirty = l.dirty || l.tail != nil
 	if keep {
 		l.flush(ctx)
 	}
@@ -134,7 +154,7 @@ func (l *runLog) flush(ctx context.Context) {
 	l.mu.Lock()
 	dirty := l.dirty
 	secret := l.secret.DeepCopy()
-	secret.Data = map[string][]byte{v1alpha1.RunSecretLogKey: slices.Clone(l.head), v1alpha1.RunSecretPlanKey: l.plan}
+	secret.Data = l.data()
 	l.dirty = false
 	l.mu.Unlock()
 	if !dirty {

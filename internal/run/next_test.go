@@ -1,0 +1,125 @@
+package run
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+)
+
+// calm returns a world whose Workspace is applied, with no policy in the way.
+func calm(t *testing.T, seed uint64) *world {
+	w := newWorld(t, seed, false, map[string]int{})
+	w.spec.Approval, w.spec.ApproveDestroy, w.spec.Drift, w.spec.Attempts = Auto, false, Correct, 0
+	w.drain(good)
+	return w
+}
+
+func TestBackoff(t *testing.T) {
+	for _, c := range []struct {
+		failures                int
+		shortest, longest, want time.Duration
+	}{
+		{1, time.Second, time.Minute, time.Second},
+		{4, time.Second, time.Minute, 8 * time.Second},
+		{7, time.Second, time.Minute, time.Minute},
+		{1, time.Hour, time.Minute, time.Minute},
+		{math.MaxInt32, time.Second, math.MaxInt64, math.MaxInt64},
+	} {
+		if got := Backoff(c.failures, c.shortest, c.longest); got != c.want {
+			t.Errorf("Backoff(%d, %s, %s) = %s, want %s", c.failures, c.shortest, c.longest, got, c.want)
+		}
+	}
+}
+
+func TestRetriesAndFixedInputs(t *testing.T) {
+	w := calm(t, 0)
+	w.spec.Inputs, w.spec.Attempts = "broken", 5
+	for _, want := range []time.Duration{10 * time.Second, 20 * time.Second, 40 * time.Second, time.Minute, 0} {
+		w.reconcile(false)
+		w.begin()
+		l := w.load()
+		w.task = nil
+		w.commit(l, l.Fail(Failure{Message: "it broke"}, w.spec, w.now), w.spec)
+		w.reconcile(false)
+		w.require(w.task == nil && max(0, w.wakeAt.Sub(w.now)) == want, "the pause is %s, want %s", w.wakeAt.Sub(w.now), want)
+		w.now = w.now.Add(want)
+	}
+	w.spec.Inputs = "fixed"
+	w.drain(good)
+	w.require(w.real == "fixed", "the fixed input did not run at once")
+}
+
+func TestDriftChecksAreSpread(t *testing.T) {
+	const workspaces = 200
+	perMinute := map[int]int{}
+	for seed := range uint64(workspaces) {
+		w := calm(t, seed)
+		first, interval := w.wakeAt, w.spec.DriftInterval
+		w.require(first.Sub(w.now) >= interval/2 && first.Sub(w.now) < interval*3/2, "the first check comes after %s", first.Sub(w.now))
+		w.now = first.Add(time.Second)
+		w.drain(good)
+		w.require(w.wakeAt.Sub(first) == interval, "the next comes after %s", w.wakeAt.Sub(first))
+		perMinute[first.Minute()%10]++
+	}
+	for minute := range 10 {
+		if n := perMinute[minute]; n < workspaces/20 || n > workspaces/5 {
+			t.Errorf("minute %d has %d of %d checks", minute, n, workspaces)
+		}
+	}
+}
+
+func TestATokenLeftInPlaceIsNeverForgotten(t *testing.T) {
+	w := calm(t, 0)
+	w.request(1, Request{Token: "left", Type: Plan})
+	for i := range rememberedTokens + 5 {
+		w.request(0, Request{Token: fmt.Sprint(i), Type: Plan})
+		w.drain(good)
+	}
+	w.require(w.runsOf["left"] == 1 && len(w.load().Tokens) == rememberedTokens, "it ran %d times", w.runsOf["left"])
+}
+
+func TestRefusalWhileTheInputsAreMissing(t *testing.T) {
+	for name, refuse := range map[string]func(*world){
+		"discard": func(w *world) { w.drain(good); w.spec.Discard = w.load().Run.PlanID },
+		"cancel":  func(w *world) { w.reconcile(false); w.spec.Cancel = w.load().Run.ID },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := calm(t, 0)
+			w.spec.Inputs, w.spec.Approval = "b", Manual
+			refuse(w)
+			for _, w.missing = range []bool{true, false} {
+				w.drain(good)
+				w.require(w.load().Run.Phase == Cancelled, "the run is back")
+			}
+		})
+	}
+}
+
+func TestAPlanWithoutInputsDoesNotHoldUpDeletion(t *testing.T) {
+	w := calm(t, 0)
+	w.request(0, Request{Type: Plan})
+	w.reconcile(false)
+	w.missing, w.spec.Deleting = true, true
+	w.drain(good)
+	w.require(w.gone(), "the Workspace is not gone")
+}
+
+func TestPlanIDsAreKeyed(t *testing.T) {
+	if a, b := calm(t, 1).load().Run, calm(t, 2).load().Run; a.Inputs != b.Inputs || a.PlanID == b.PlanID {
+		t.Errorf("inputs %q and %q gave %s and %s: equal inputs must not show as equal IDs", a.Inputs, b.Inputs, a.PlanID, b.PlanID)
+	}
+}
+
+func TestATrueThatIsInvalidForAWhileRunsOnce(t *testing.T) {
+	w := calm(t, 0)
+	w.request(0, Request{Type: Plan})
+	d := w.desired()
+	w.commit(w.load(), Next(d, w.load(), Observed{Now: w.now}).Ledger, d) // The reset is lost.
+	w.invalid = true
+	d = w.desired()
+	w.commit(w.load(), Next(d, w.load(), Observed{Now: w.now}).Ledger, d)
+	w.invalid = false
+	w.drain(good)
+	w.require(w.runsOf[""] == 1 && w.runNew[0] == nil, "want one run, and then the reset")
+}
