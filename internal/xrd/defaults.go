@@ -1,0 +1,107 @@
+package xrd
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/big"
+	"slices"
+	"strconv"
+)
+
+// fitJSON returns a default as the shape's schema would have it written,
+// converted as Terraform converts it. The API server refuses a CRD with a default
+// that does not fit, so such a one is left for the engine to apply.
+func (s shape) fitJSON(data json.RawMessage) (json.RawMessage, bool) {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		return nil, false
+	}
+	value, ok := s.fit(value)
+	fitted, err := json.Marshal(value)
+	return fitted, ok && err == nil
+}
+
+func (s shape) fit(value any) (any, bool) {
+	switch v := value.(type) {
+	case []any:
+		if s.kind == "" {
+			s = shape{kind: typeArray, element: &shape{}}
+		}
+		return s.fitArray(v)
+	case object:
+		if s.kind == "" {
+			s = shape{kind: typeObject, element: &shape{}}
+		}
+		return s.fitObject(v)
+	case json.Number:
+		text, exact := plainNumber(v.String())
+		if s.kind == typeString {
+			return text, exact
+		}
+		return json.Number(text), exact && (s.kind == "" || s.kind == typeNumber)
+	case bool:
+		if s.kind == typeString {
+			return strconv.FormatBool(v), true
+		}
+		return v, s.kind == "" || s.kind == typeBoolean
+	case string:
+		switch s.kind {
+		case typeNumber:
+			return s.fit(json.Number(v))
+		case typeBoolean:
+			return v == "true", v == "true" || v == "false"
+		}
+		return v, s.kind == "" || s.kind == typeString
+	default:
+		return nil, false
+	}
+}
+
+// plainNumber writes a number as Terraform does, and reports whether it
+// survives being a float64, as every number is on its way to a function.
+func plainNumber(text string) (string, bool) {
+	const precision = 512
+	f, err := strconv.ParseFloat(text, 64)
+	want, _, wantErr := big.ParseFloat(text, 10, precision, big.ToNearestEven)
+	plain := strconv.FormatFloat(f, 'f', -1, 64)
+	got, _, gotErr := big.ParseFloat(plain, 10, precision, big.ToNearestEven)
+	return plain, err == nil && wantErr == nil && gotErr == nil && got.Cmp(want) == 0
+}
+
+func (s shape) fitArray(values []any) (any, bool) {
+	if s.kind != typeArray || s.length != nil && *s.length != int64(len(values)) {
+		return nil, false
+	}
+	out := []any{}
+	for _, value := range values {
+		fitted, ok := s.element.fit(value)
+		if !ok {
+			return nil, false
+		}
+		if !s.unique || !slices.Contains(out, fitted) {
+			out = append(out, fitted)
+		}
+	}
+	return out, true
+}
+
+func (s shape) fitObject(values object) (any, bool) {
+	out, ok := object{}, s.kind == typeObject
+	for key, value := range values {
+		if ok && s.element != nil {
+			out[key], ok = s.element.fit(value)
+		}
+	}
+	for _, f := range s.fields {
+		switch value, present := values[f.terraform]; {
+		case !ok:
+		case value != nil:
+			out[f.name], ok = f.shape.fit(value)
+		case f.required:
+			out[f.name], ok = nil, present
+		}
+	}
+	return out, ok
+}
