@@ -15,6 +15,15 @@ const (
 	TypeRunRequest xpv2.ConditionType = "RunRequest"
 )
 
+// Reasons of RunRequest, which is Unknown while a valid request is not taken.
+const (
+	// ReasonRequestWaiting means that its turn will come.
+	ReasonRequestWaiting xpv2.ConditionReason = "Waiting"
+
+	// ReasonRequestBlocked means that an input must be put right first.
+	ReasonRequestBlocked xpv2.ConditionReason = "InputsUnresolved"
+)
+
 // The Secret of a run.
 const (
 	// LabelWorkspaceUID is on the Secret of each of a Workspace's runs.
