@@ -9,7 +9,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/dev"
 )
 
-func devCommand(ctx context.Context, app *kingpin.Application) {
+func devCommand(ctx context.Context, app *application) {
 	o := dev.Options{Out: os.Stdout}
 	cmd := app.Command("dev", "Run a throwaway control plane with the provider, on loopback, until Ctrl-C.")
 	cmd.Flag("apply", "Apply this YAML file, or each in this directory, and show the results. Repeatable.").

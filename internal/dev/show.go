@@ -3,7 +3,6 @@ package dev
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,6 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/shell"
 )
 
 // patience is how long show follows objects. One that is slow or broken must
@@ -102,6 +104,10 @@ func progress(o *unstructured.Unstructured) (ready bool, news string) {
 
 func (e *environment) printResult(ctx context.Context, o *unstructured.Unstructured) error {
 	result, _, _ := unstructured.NestedFieldNoCopy(o.Object, "status", "atProvider")
+	if o.GetKind() == v1alpha1.WorkspaceKind { // Its runs would bury what it made.
+		outputs, _, _ := unstructured.NestedFieldNoCopy(o.Object, "status", "atProvider", "outputs")
+		result = map[string]any{"outputs": outputs}
+	}
 	data, err := yaml.Marshal(result)
 	if err != nil {
 		return errors.WithStack(err)
@@ -124,8 +130,8 @@ func (e *environment) printResult(ctx context.Context, o *unstructured.Unstructu
 
 func (e *environment) printNextSteps(managed []*unstructured.Unstructured) {
 	e.printf("\nTo go on, in another terminal:\n\n")
-	e.printf("  export KUBECONFIG=%s\n", shellQuote(e.Kubeconfig))
-	e.printf("  alias kubectl=%s\n\n", shellQuote(shellQuote(e.kubectl)))
+	e.printf("  export KUBECONFIG=%s\n", shell.Quote(e.Kubeconfig))
+	e.printf("  alias kubectl=%s\n\n", shell.Quote(shell.Quote(e.kubectl)))
 	e.printf("  kubectl get managed\n")
 	if len(managed) > 0 {
 		o := managed[len(managed)-1]
@@ -138,12 +144,3 @@ func (e *environment) printNextSteps(managed []*unstructured.Unstructured) {
 }
 
 func title(o *unstructured.Unstructured) string { return o.GetKind() + " " + o.GetName() }
-
-var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
-
-func shellQuote(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}

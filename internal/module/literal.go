@@ -14,7 +14,7 @@ import (
 // {size = 1}. Its errors never quote text.
 func ParseLiteral(text string) (json.RawMessage, error) {
 	const name = "value"
-	src, err := decodeText(name, []byte(text))
+	src, err := DecodeText(name, []byte(text))
 	if err != nil {
 		return nil, err
 	}

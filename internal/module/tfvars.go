@@ -17,7 +17,7 @@ import (
 // ParseVariables returns each value of a tfvars file as JSON. The content says
 // whether it is HCL or JSON. Errors give name and a line, and nothing of data.
 func ParseVariables(name string, data []byte) (map[string]json.RawMessage, error) {
-	src, err := decodeText(name, data)
+	src, err := DecodeText(name, data)
 	if err != nil {
 		return nil, err
 	}
@@ -62,10 +62,10 @@ func valueOf(expr hcl.Expression, src []byte) (json.RawMessage, error) {
 	return value.Bytes(), nil
 }
 
-// decodeText returns data as UTF-8 with Unix line ends, so that a value does
+// DecodeText returns data as UTF-8 with Unix line ends, so that a value does
 // not depend on the editor that saved it. It adds the final line end that a
 // heredoc needs.
-func decodeText(name string, data []byte) ([]byte, error) {
+func DecodeText(name string, data []byte) ([]byte, error) {
 	if order, ok := utf16Order(data); ok {
 		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
 		if err != nil || len(data)%2 != 0 {

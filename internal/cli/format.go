@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/pkg/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/yaml"
+)
+
+// A Format is a value of -o. The empty one is for people.
+type Format string
+
+// The formats.
+const (
+	JSON Format = "json"
+	YAML Format = "yaml"
+	Wide Format = "wide"
+	Name Format = "name"
+)
+
+func (f Format) structured() bool { return f == JSON || f == YAML }
+
+// encodeJSON escapes what could steer a terminal, which loses nothing.
+func encodeJSON(value any, indent string) (string, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return "", errors.Wrap(err, "cannot encode the result")
+	}
+	var b strings.Builder
+	for _, r := range encoded.String() {
+		if steersTerminal(r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String(), nil
+}
+
+func (u *UI) encode(f Format, value any) error {
+	text, err := encodeJSON(value, "    ")
+	if err != nil {
+		return err
+	}
+	data := []byte(text)
+	if f == YAML {
+		if data, err = yaml.JSONToYAML(data); err != nil {
+			return errors.Wrap(err, "cannot encode the result")
+		}
+	}
+	return u.data(data)
+}
+
+// table lays out rows as kubectl does.
+func table(rows [][]string) string {
+	var laidOut, trimmed strings.Builder
+	w := tabwriter.NewWriter(&laidOut, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		row = slices.Clone(row)
+		for i := range row {
+			row[i] = oneLine(row[i])
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	_ = w.Flush() // Writing to memory cannot fail.
+	for line := range strings.Lines(laidOut.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return trimmed.String()
+}
+
+// orDash keeps a table's columns countable by awk.
+func orDash(cell string) string {
+	if cell == "" {
+		return "-"
+	}
+	return cell
+}
+
+func age(t *metav1.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return duration.HumanDuration(max(0, time.Since(t.Time)))
+}

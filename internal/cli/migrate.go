@@ -1,0 +1,207 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/pkg/errors"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/migrate"
+)
+
+// MigrateOptions say which objects of other operators to convert.
+type MigrateOptions struct {
+	MoveOptions
+	Convert migrate.Options
+
+	// Files may be directories, or Stdin.
+	Files []string
+
+	FromCluster, AllNamespaces bool
+	Selector, HCPCAFile        string
+}
+
+// Migrate converts the objects of other operators.
+func Migrate(ctx context.Context, c Cluster, ui *UI, o MigrateOptions) error {
+	switch {
+	case o.FromCluster == (len(o.Files) > 0):
+		return errors.New("say what to convert: files, - for standard input, or else --from-cluster")
+	case o.AllNamespaces && !o.FromCluster:
+		return errors.New("--all-namespaces needs --from-cluster")
+	}
+	s, err := moveSession(c, ui, o.FromCluster || o.Apply)
+	if err != nil {
+		return err
+	}
+	options := o.Convert
+	options.Namespace, options.ProviderNamespace = s.namespace, o.ProviderNamespace
+	options.UnusedConfigs = !o.FromCluster && o.Selector == "" && len(options.Names) == 0
+	if options.Selector, err = labels.Parse(o.Selector); err != nil {
+		return errors.Wrap(err, "--selector")
+	}
+	if o.HCPCAFile != "" {
+		bundle, err := os.ReadFile(o.HCPCAFile)
+		if err != nil {
+			return errors.Wrap(err, "--hcp-ca-file")
+		}
+		options.HCPCABundle = string(bundle)
+	}
+
+	var objects []migrate.Object
+	if o.FromCluster {
+		objects, err = s.listPeers(ctx, o.AllNamespaces)
+	} else {
+		objects, err = s.readPeers(ctx, o.Files)
+	}
+	if err != nil {
+		return stopped(ctx, err)
+	}
+	result, err := migrate.Convert(objects, options)
+	if err != nil {
+		return err
+	}
+	return s.deliver(ctx, result, nil, o.MoveOptions)
+}
+
+// Import converts a directory that was applied by hand.
+func Import(ctx context.Context, c Cluster, ui *UI, dir migrate.Directory, o MoveOptions) error {
+	s, err := moveSession(c, ui, o.Apply)
+	if err != nil {
+		return err
+	}
+	dir.Namespace = s.namespace
+	result, err := migrate.Import(dir)
+	if err != nil {
+		return err
+	}
+	var state []byte
+	if file := result.Moves[0].StateFile; file != "" {
+		if state, err = s.readStateFile(ctx, file); err != nil {
+			return err
+		}
+	}
+	return s.deliver(ctx, result, state, o)
+}
+
+// moveSession has no client unless it is to connect, since printing needs no
+// cluster.
+func moveSession(c Cluster, ui *UI, connect bool) (*Session, error) {
+	if !connect {
+		namespace, _, err := c.loader().Namespace()
+		if err != nil && !clientcmd.IsEmptyConfig(err) {
+			return nil, errors.Wrap(err, "cannot use the kubeconfig")
+		}
+		return &Session{ui: ui, cluster: c, namespace: cmp.Or(c.Namespace, namespace, "default")}, nil
+	}
+	s, err := Connect(c, ui)
+	if err != nil {
+		return nil, err
+	}
+	mapper := s.client.RESTMapper().(*meta.DefaultRESTMapper)
+	for _, kind := range append(migrate.Kinds(),
+		migrate.Kind{GroupVersionKind: schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}, Namespaced: true},
+		migrate.Kind{GroupVersionKind: v1alpha1.GroupVersion.WithKind(v1alpha1.ProviderConfigKind), Namespaced: true},
+		migrate.Kind{GroupVersionKind: v1alpha1.GroupVersion.WithKind(v1alpha1.ClusterProviderConfigKind)},
+	) {
+		var scope meta.RESTScope = meta.RESTScopeRoot
+		if kind.Namespaced {
+			scope = meta.RESTScopeNamespace
+		}
+		mapper.Add(kind.GroupVersionKind, scope)
+	}
+	return s, nil
+}
+
+func (s *Session) listPeers(ctx context.Context, allNamespaces bool) ([]migrate.Object, error) {
+	var objects []migrate.Object
+	for _, kind := range migrate.Kinds() {
+		var options []client.ListOption
+		if kind.Namespaced && !allNamespaces {
+			options = append(options, client.InNamespace(s.namespace))
+		}
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		err := s.client.List(ctx, list, options...)
+		switch {
+		case kerrors.IsNotFound(err): // That operator is not installed.
+			continue
+		case kerrors.IsForbidden(err):
+			s.ui.notef(yellow, "You may not list %s, so any that exist are left out.", kind.GroupKind())
+			continue
+		case err != nil:
+			return nil, errors.Wrapf(err, "cannot list %s", kind.GroupKind())
+		}
+		data, err := list.MarshalJSON()
+		if err != nil {
+			return nil, errors.WithStack(err)
+		}
+		found, err := migrate.Read(kind.GroupKind().String(), data)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+// readPeers can be interrupted, which a read of standard input cannot.
+func (s *Session) readPeers(ctx context.Context, paths []string) ([]migrate.Object, error) {
+	var objects []migrate.Object
+	read := func(name string, data []byte, err error) error {
+		if err != nil {
+			return errors.Wrap(err, "cannot read the input")
+		}
+		found, err := migrate.Read(name, data)
+		objects = append(objects, found...)
+		return err
+	}
+	readPath := func(root string) error {
+		if root == Stdin {
+			data, err := io.ReadAll(s.ui.in)
+			return read("standard input", data, err)
+		}
+		if info, err := os.Stat(root); err != nil || !info.IsDir() {
+			data, err := os.ReadFile(root)
+			return read(root, data, err)
+		}
+		return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return errors.Wrap(err, root)
+			case entry.IsDir() && name != "." && entry.Name()[0] == '.':
+				return fs.SkipDir
+			case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):
+				return nil
+			}
+			data, err := os.ReadFile(filepath.Join(root, name))
+			return read(filepath.Join(root, name), data, err)
+		})
+	}
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < len(paths) && err == nil; i++ {
+			err = readPath(paths[i])
+		}
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, errors.WithStack(ctx.Err())
+	case err := <-done:
+		return objects, err
+	}
+}

@@ -1,0 +1,159 @@
+// Package cli is what the terraplane commands do. It needs only the Kubernetes
+// API: it writes a Workspace's annotations, and reads its status and Secrets.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // A kubeconfig that kubectl reads may name it.
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/shell"
+)
+
+const requestTimeout = 30 * time.Second
+
+var workspaceKind = v1alpha1.GroupVersion.WithKind(v1alpha1.WorkspaceKind)
+
+// Cluster says where the Workspaces are, as kubectl's flags do. Empty fields
+// take kubectl's defaults.
+type Cluster struct {
+	Kubeconfig, Context, Namespace string
+}
+
+func (c Cluster) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = c.Kubeconfig
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.Context}
+	overrides.Context.Namespace = c.Namespace
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+}
+
+// A Session is one command's connection to a cluster and to the user.
+type Session struct {
+	ui        *UI
+	cluster   Cluster
+	client    client.Client
+	namespace string
+	warned    string
+}
+
+// Connect reads the kubeconfig. It makes no request.
+func Connect(c Cluster, ui *UI) (*Session, error) {
+	log.SetLogger(logr.Discard())
+	loader := c.loader()
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+	}
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot use the kubeconfig")
+	}
+	s := &Session{ui: ui, cluster: c}
+	if s.namespace, _, err = loader.Namespace(); err != nil {
+		return nil, errors.Wrap(err, "cannot use the kubeconfig")
+	}
+	config.Timeout, config.QPS, config.WarningHandler = requestTimeout, -1, rest.NoWarnings{}
+
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(corev1.AddToScheme, v1alpha1.AddToScheme)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, errors.WithStack(err)
+	}
+	// Discovery is slow in a cluster with Crossplane's many kinds.
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(workspaceKind, meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
+	s.client, err = client.New(config, client.Options{Scheme: scheme, Mapper: mapper, FieldOwner: "terraplane"})
+	return s, errors.Wrap(err, "cannot use the kubeconfig")
+}
+
+// workspaceName takes NAME, or KIND/NAME as kubectl prints it.
+func workspaceName(arg string) (string, error) {
+	name := arg
+	if kind, rest, found := strings.Cut(arg, "/"); found {
+		kind = strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.Group)
+		if !slices.Contains([]string{"workspace", "workspaces"}, kind) {
+			return "", errors.Errorf("%q is not a Workspace: give NAME or workspace/NAME, and the namespace with -n", arg)
+		}
+		name = rest
+	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", errors.Errorf("%q is not a Workspace's name: use lower-case letters, digits, '-' and '.'", name)
+	}
+	return name, nil
+}
+
+var errNoWorkspace = errors.New("there is no such Workspace")
+
+func (s *Session) workspace(ctx context.Context, arg string) (*v1alpha1.Workspace, error) {
+	name, err := workspaceName(arg)
+	if err != nil {
+		return nil, err
+	}
+	ws := &v1alpha1.Workspace{}
+	err = s.client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: name}, ws)
+	if kerrors.IsNotFound(err) && !kindIsMissing(err) {
+		return nil, explained{errNoWorkspace, "there is no Workspace " + name + " in namespace " + s.namespace + ": `" + s.ui.Program + " list -A` shows those that exist"}
+	}
+	return ws, errors.Wrapf(err, "cannot read Workspace %s", name)
+}
+
+// annotations are changes to a Workspace's. An empty value removes one.
+type annotations map[string]string
+
+func (s *Session) annotate(ctx context.Context, ws *v1alpha1.Workspace, changes annotations) error {
+	return s.patch(ctx, ws, "", changes)
+}
+
+// annotateUnchanged fails with a conflict if ws is not the latest version.
+func (s *Session) annotateUnchanged(ctx context.Context, ws *v1alpha1.Workspace, changes annotations) error {
+	return s.patch(ctx, ws, ws.ResourceVersion, changes)
+}
+
+func (s *Session) patch(ctx context.Context, ws *v1alpha1.Workspace, resourceVersion string, changes annotations) error {
+	type metadata struct {
+		UID             types.UID          `json:"uid"`
+		ResourceVersion string             `json:"resourceVersion,omitempty"`
+		Annotations     map[string]*string `json:"annotations"`
+	}
+	m := metadata{UID: ws.UID, ResourceVersion: resourceVersion, Annotations: map[string]*string{}}
+	for key, value := range changes {
+		m.Annotations[key] = nil
+		if value != "" {
+			m.Annotations[key] = &value
+		}
+	}
+	data, err := json.Marshal(map[string]metadata{"metadata": m})
+	if err == nil {
+		err = s.client.Patch(ctx, ws.DeepCopy(), client.RawPatch(types.MergePatchType, data))
+	}
+	return errors.Wrapf(err, "cannot annotate Workspace %s", ws.Name)
+}
+
+// command returns a command line to suggest, aimed at the same cluster.
+func (s *Session) command(words ...string) string {
+	for _, flag := range [][2]string{{"-n", s.cluster.Namespace}, {"--context", s.cluster.Context}, {"--kubeconfig", s.cluster.Kubeconfig}} {
+		if flag[1] != "" {
+			words = append(words, flag[0], shell.Quote(flag[1]))
+		}
+	}
+	return "`" + s.ui.Program + " " + strings.Join(words, " ") + "`"
+}

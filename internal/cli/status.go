@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+)
+
+// Status describes one Workspace, and says what it needs from the user.
+func (s *Session) Status(ctx context.Context, name string, f Format) error {
+	ws, err := s.workspace(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case f.structured():
+		return s.ui.encode(f, present(ws))
+	case f == Name:
+		return s.ui.result(qualifiedName(ws) + "\n")
+	}
+
+	at := ws.Status.AtProvider
+	var b strings.Builder
+	// One problem shows in several conditions, and in its run.
+	var said []string
+	once := func(message string) string {
+		message = strings.TrimPrefix(message, observeFailed)
+		if slices.ContainsFunc(said, func(earlier string) bool { return strings.Contains(earlier, message) }) {
+			return ""
+		}
+		said = append(said, message)
+		return message
+	}
+	field := func(label, value string) {
+		const width = 21
+		if value = strings.TrimSpace(value); value != "" {
+			fmt.Fprintf(&b, "%-*s%s\n", width, label+": ", strings.ReplaceAll(value, "\n", "\n"+strings.Repeat(" ", width)))
+		}
+	}
+	field("Workspace", ws.Namespace+"/"+ws.Name)
+	if meta.WasDeleted(ws) {
+		field("Deleted", age(ws.DeletionTimestamp)+" ago")
+	}
+	field("Revision", at.SourceRevision)
+	field("Approval", approval(ws))
+	for _, c := range ws.Status.Conditions {
+		field(string(c.Type), fmt.Sprintf("%s (%s)\n%s", c.Status, c.Reason, once(c.Message)))
+	}
+	field("Run", describeRun(at.Run, once))
+	field("Plan-only run", describeRun(at.Plan, once))
+	if at.LastDriftCheck != nil {
+		field("Drift check", age(at.LastDriftCheck)+" ago")
+	}
+	if at.Lock != nil {
+		field("Lock", describeLock(at.Lock))
+	}
+	field("Outputs", strings.Join(outputNames(ws), ", "))
+	if err := s.ui.result(b.String()); err != nil {
+		return err
+	}
+
+	switch paused := checkNotPaused(ws); {
+	case paused != nil:
+		s.ui.notef(yellow, "\n%s.", paused)
+	case len(ws.Status.Conditions) == 0:
+		s.ui.notef(yellow, "\nThe provider has not seen this Workspace yet.")
+	case awaitsApproval(at.Run):
+		s.ui.notef(yellow, "\nTo read the plan and decide, run %s.", s.command("approve", ws.Name))
+	case at.Lock != nil:
+		s.ui.notef(yellow, "\nIf the lock's holder is gone, run %s.", s.command("unlock", ws.Name))
+	}
+	return nil
+}
+
+func describeRun(r *v1alpha1.Run, once func(string) string) string {
+	if r == nil {
+		return ""
+	}
+	text := fmt.Sprintf("%s %s (%s, trigger %s, %s ago)\n", r.ID, r.Phase, r.Type, r.Trigger, age(r.CreatedAt))
+	if r.Changes != nil {
+		text += strings.TrimPrefix(r.PlanID+": ", ": ") + counts(r) + "\n"
+	}
+	if !awaitsApproval(r) {
+		text += once(r.Message)
+	}
+	return text
+}
+
+func outputNames(ws *v1alpha1.Workspace) []string {
+	names := slices.AppendSeq(slices.Clone(ws.Status.AtProvider.WithheldOutputs), maps.Keys(ws.Status.AtProvider.Outputs))
+	slices.Sort(names)
+	return names
+}

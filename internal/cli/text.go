@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// Other sequences lose only their control characters, so no text is hidden.
+var controlSequence = regexp.MustCompile(`(?:\x1b\[|\x{9b})[0-9;:<=>?]*[@-~]`)
+
+// steersTerminal reports whether r can move the cursor, start a command or
+// reorder text, and so make a plan look like another.
+func steersTerminal(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// clean makes text from the cluster safe to print.
+func clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		if steersTerminal(r) {
+			return -1
+		}
+		return r
+	}, controlSequence.ReplaceAllString(strings.ToValidUTF8(text, "\uFFFD"), ""))
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(clean(text)), " ") }
+
+// A style is the parameter of a terminal's colour code.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	dim    style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+func (s stream) paint(with style, text string) string {
+	if !s.colour || with == plain {
+		return text
+	}
+	return "\x1b[" + string(with) + "m" + text + "\x1b[0m"
+}
+
+var planStyles = map[string]style{"+": green, "-": red, "-/+": red, "+/-": red, "~": yellow, "#": bold, "Plan:": bold}
+
+// paintPlan colours each line of a plan by the mark that it starts with.
+func (s stream) paintPlan(plan string) string {
+	var b strings.Builder
+	for line := range strings.SplitSeq(strings.Trim(clean(plan), "\n"), "\n") {
+		mark, _, _ := strings.Cut(strings.TrimSpace(line), " ")
+		b.WriteString(s.paint(planStyles[mark], line) + "\n")
+	}
+	return b.String()
+}
