@@ -42,4 +42,7 @@ func (*Wait) Error() string { return "the remote work is not done yet" }
 type Report struct {
 	Run             run.Remote
 	SiteID, SiteURL string
+
+	// External holds the runs of others that were met on the way, oldest first.
+	External []run.Run
 }

@@ -130,6 +130,9 @@ type Sync struct {
 	// awaits approval.
 	Confirmed, Discarded bool
 
+	// Holds is true if there is something to destroy there, whoever applied it.
+	Holds bool
+
 	// External is the latest run that someone else started, if any.
 	External *Run
 }
@@ -145,10 +148,17 @@ func (l Ledger) Synced(found Sync, d Desired, now time.Time) Ledger {
 			l.refuse(r, "The plan was discarded at the remote end.", l.goalOf(r, d), now)
 		}
 	}
+	l.Touched = l.Touched || found.Holds && !l.Destroyed
 	if found.External == nil {
 		return l
 	}
-	external := *found.External
+	return l.Followed(*found.External)
+}
+
+// Followed returns the Ledger with news of a run that someone else started.
+func (l Ledger) Followed(external Run) Ledger {
+	l = l.copy()
+	site := l.Site
 	external.Trigger = ByOthers
 	known := site.External != nil && site.External.ID == external.ID && site.External.Phase.Final()
 	if external.Phase.Final() && !known && !slices.ContainsFunc(l.History, func(r Run) bool { return r.ID == external.ID }) {

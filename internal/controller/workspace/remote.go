@@ -6,8 +6,10 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/executor"
 	"github.com/terraplane/provider-terraplane/internal/run"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
 	"github.com/terraplane/provider-terraplane/internal/store"
 )
 
@@ -15,7 +17,8 @@ import (
 // the parts that are stored before it starts.
 func (t *task) prepareRemote(l run.Ledger, parts store.Parts) {
 	job := t.job
-	job.MayChange = t.desired.Inputs != "" && t.desired.MayApply(l) && !t.desired.Deleting
+	// An attempt goes on from its own snapshot, whatever became of the inputs.
+	job.MayChange = (t.desired.Inputs != "" || l.Attempt != nil) && t.desired.MayApply(l) && !t.desired.Deleting
 	job.Report = executor.Report{SiteID: l.Site.ID, SiteURL: l.Site.URL}
 	if r := l.Find(t.work.ID); r != nil {
 		job.Report.Run = r.Remote
@@ -29,7 +32,7 @@ func (t *task) prepareRemote(l run.Ledger, parts store.Parts) {
 		parts[planningPart] = job.Snapshot.Encode()
 	}
 	// Whatever is made there can be removed, with the newest token that was seen.
-	if applied := t.stored.applied; applied == nil {
+	if applied := t.stored.applied; applied == nil || !l.Touched && (l.Site.ID == "" || applied.SamePlace(job.Snapshot)) {
 		parts[appliedPart] = job.Snapshot.Encode()
 	} else {
 		parts[appliedPart] = applied.WithAccess(t.in.snapshot).Encode()
@@ -40,7 +43,12 @@ func (t *task) reported(l run.Ledger) run.Ledger {
 	if !t.desired.Remote {
 		return l
 	}
-	return l.Reported(t.job.Run.ID, t.job.Report.Run, t.job.Report.SiteID, t.job.Report.SiteURL)
+	report := t.job.Report
+	for _, external := range report.External {
+		l = l.Followed(external)
+	}
+	report.Run.Note = clip(report.Run.Note)
+	return l.Reported(t.job.Run.ID, report.Run, report.SiteID, report.SiteURL)
 }
 
 // parked returns the ledger for remote work that goes on, as it also does when
@@ -72,8 +80,56 @@ func (t *task) tendSite(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 	} else if found, err = remote.Sync(ctx, t.job); err == nil {
 		return t.reported(l).Synced(found, t.desired, now()), nil
 	}
-	if parked, ok := t.parked(ctx, t.reported(l), err); ok {
+	l = t.reported(l)
+	if parked, ok := t.parked(ctx, l, err); ok {
 		return parked, nil
 	}
 	return l.SiteFailed(t.failure(ctx, err).Message, t.desired, now()), err
+}
+
+// remoteSettings is the digest of what starts a sync, and no run, when it changes.
+func (p *pass) remoteSettings() string {
+	h := p.in.snapshot.HCP
+	switch {
+	case h == nil || h.Access.Token == "":
+		return ""
+	case p.desired.Inputs != "":
+		return snapshot.Sum([]any{h.Access, h.Settings, p.in.snapshot.SecretVariables, p.in.snapshot.Secrets})
+	case p.in.err != nil:
+		return snapshot.Sum(h.Access) // A new token is still kept for the destroy.
+	}
+	return ""
+}
+
+// showRemote adds to status what is known of the remote end.
+func (p *pass) showRemote(at *v1alpha1.WorkspaceObservation) {
+	ledger := p.stored.ledger
+	site := ledger.Site
+	if site == nil {
+		return
+	}
+	if site.ID != "" {
+		at.RemoteWorkspace = &v1alpha1.RemoteWorkspace{ID: site.ID, URL: site.URL}
+	}
+	if ledger.Attempt != nil {
+		at.ConfigurationVersionID = ledger.Find(ledger.Attempt.Work.ID).Remote.Configuration
+	}
+	if theirs, ours := site.External, ledger.Run; theirs != nil && !ours.Active() && (ours == nil || theirs.Created.After(ours.Created)) {
+		at.Run = p.showRun(theirs)
+	}
+}
+
+func remoteRun(r run.Remote) *v1alpha1.RemoteRun {
+	if r.ID == "" {
+		return nil
+	}
+	return &v1alpha1.RemoteRun{ID: r.ID, Status: r.Status, URL: r.URL}
+}
+
+// remoteNote says what the remote work that is under way waits for.
+func remoteNote(l run.Ledger) string {
+	if l.Attempt == nil {
+		return ""
+	}
+	return l.Find(l.Attempt.Work.ID).Remote.Note
 }

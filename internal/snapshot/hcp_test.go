@@ -1,0 +1,50 @@
+package snapshot
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+)
+
+func onHCP(change func(*Snapshot)) *Snapshot {
+	s := &Snapshot{Execution: ExecutionHCP, HCP: &HCP{Address: "https://tfe.example.com", Organization: "acme", Access: HCPAccess{Token: "old"}}}
+	change(s)
+	return s
+}
+
+func TestWhatChangesAnHCPSnapshot(t *testing.T) {
+	base := onHCP(func(*Snapshot) {})
+	for name, c := range map[string]struct {
+		change func(*Snapshot)
+		run    bool
+		token  string
+	}{
+		"token":        {func(s *Snapshot) { s.HCP.Access.Token = "new" }, false, "new"},
+		"no token":     {func(s *Snapshot) { s.HCP.Access.Token = "" }, false, "old"},
+		"tags":         {func(s *Snapshot) { s.HCP.Settings.Tags = []string{"a"} }, false, "old"},
+		"address":      {func(s *Snapshot) { s.HCP.Address, s.HCP.Access.Token = "https://other.example.com", "new" }, true, "old"},
+		"organization": {func(s *Snapshot) { s.HCP.Organization, s.HCP.Access.Token = "other", "new" }, true, "old"},
+		"expression":   {func(s *Snapshot) { s.HCP.Expressions = map[string]string{"a": "1"} }, true, "old"},
+		"branch":       {func(s *Snapshot) { s.HCP.VCS = &VCS{Branch: "next"} }, true, "old"},
+		"execution":    {func(s *Snapshot) { s.Execution, s.HCP = "", nil }, true, "old"},
+	} {
+		live := onHCP(c.change)
+		if run := live.Digest() != base.Digest(); run != c.run {
+			t.Errorf("%s: starts a run: %t", name, run)
+		}
+		for _, got := range []*Snapshot{base.WithAccess(live), base.WithCredentials(live, nil)} {
+			if got.HCP.Access.Token != c.token || c.token == "new" && !slices.Contains(got.Secrets, "new") || base.HCP.Access.Token != "old" {
+				t.Errorf("%s: the token is %q, and the secrets are %q", name, got.HCP.Access.Token, got.Secrets)
+			}
+		}
+	}
+}
+
+func TestAValueTakenFromASecretIsSensitive(t *testing.T) {
+	live := onHCP(func(s *Snapshot) {
+		s.Variables, s.SecretVariables = map[string]json.RawMessage{"key": json.RawMessage(`"hush"`)}, []string{"key"}
+	})
+	if !onHCP(func(*Snapshot) {}).WithCredentials(live, nil).Sensitive("key") {
+		t.Error("a destroy would write it in the open")
+	}
+}
