@@ -33,6 +33,7 @@ type Snapshot struct {
 
 	// Execution is empty for the Local executor.
 	Execution string `json:"execution,omitempty"`
+	HCP       *HCP   `json:"hcp,omitempty"`
 
 	// SecretVariables names the variables that came from Secrets, and Secrets
 	// holds every value that did.
@@ -96,7 +97,7 @@ func (s *Snapshot) BackendType() string {
 // Digest changes when, and only when, something that can change a run does. It
 // is not keyed, so it must never be shown.
 func (s *Snapshot) Digest() string {
-	return Sum([]any{s.Module.Content, s.Module.Dir, s.Variables, s.Environment, s.Backend})
+	return Sum(s.withRemote([]any{s.Module.Content, s.Module.Dir, s.Variables, s.Environment, s.Backend}))
 }
 
 // BackendDigest changes when the state may have moved.
@@ -135,12 +136,9 @@ func (s *Snapshot) WithCredentials(live *Snapshot, backendSecrets []string) *Sna
 	if live.Backend.Type == s.Backend.Type {
 		out.Backend.Config = overlay(s.Backend.Config, live.Backend.Config, backendSecrets)
 	}
-	return &out
+	out.SecretVariables = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.SecretVariables, live.SecretVariables))))
+	return out.WithAccess(live)
 }
-
-// WithAccess returns s with live's means of reaching a remote executor, if it
-// has them.
-func (s *Snapshot) WithAccess(*Snapshot) *Snapshot { return s }
 
 func overlay[V any](base, live map[string]V, names []string) map[string]V {
 	out := make(map[string]V, len(base))

@@ -41,13 +41,18 @@ func (h *handler) resolveInputs(ctx context.Context, reader inputs.Reader, ws *v
 	r.resolveBackend(ctx, reader, spec.Backend)
 
 	// The source's credentials never reach a run, so they are read apart.
-	var err error
-	r.source, err = resolveSource(ctx, reader.Afresh(), spec.Source)
-	r.note(errors.Wrap(err, "source"))
-	r.stale = r.source == nil || r.source.spec != s.source.Spec
+	if source := r.rootSource(spec); source.VCS != nil {
+		r.resolveVCS(source)
+	} else {
+		var err error
+		r.source, err = resolveSource(ctx, reader.Afresh(), source)
+		r.note(errors.Wrap(err, "source"))
+		r.stale = r.source == nil || r.source.spec != s.source.Spec
+	}
 
 	vars := &variables{resolved: r, handler: h, reader: reader, namespace: ws.Namespace, values: map[string]json.RawMessage{}, secret: map[string]bool{}}
 	vars.resolve(ctx, spec)
+	r.finishHCP(spec)
 
 	r.snapshot.Secrets = append(r.snapshot.Secrets, reader.Secrets()...)
 	slices.Sort(r.snapshot.Secrets)
@@ -59,7 +64,9 @@ func (h *handler) resolveInputs(ctx context.Context, reader inputs.Reader, ws *v
 func (r *resolved) resolveEnvironment(ctx context.Context, reader inputs.Reader, ws *v1alpha1.Workspace) {
 	spec, env := ws.Spec.ForProvider, &r.snapshot.Environment
 	config, err := reader.Config(ctx, ws.GetProviderConfigReference())
-	if err == nil && !config.Cluster {
+	if err == nil && config.Spec.Execution == v1alpha1.ExecutionHCP {
+		r.resolveHCP(ctx, config, ws)
+	} else if err == nil && !config.Cluster {
 		err = errors.Errorf("%s cannot run Workspaces: Local execution runs a module as the provider itself, so only a ClusterProviderConfig may offer it", config.Name)
 	}
 	if err == nil {
@@ -67,6 +74,9 @@ func (r *resolved) resolveEnvironment(ctx context.Context, reader inputs.Reader,
 	}
 	r.note(err)
 
+	if r.snapshot.HCP != nil {
+		env.Engine.Name = cmp.Or(env.Engine.Name, engine.Terraform)
+	}
 	if own := inputs.Engine(spec.Engine); own.Name != "" && own.Name != cmp.Or(env.Engine.Name, engine.OpenTofu) {
 		env.Engine = own // The other engine's version means nothing to this one.
 	} else if own.Version != "" {

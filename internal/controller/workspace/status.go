@@ -44,6 +44,7 @@ func (p *pass) show(ctx context.Context) (managed.ConnectionDetails, error) {
 	if problem := ledger.Problem; problem != nil && problem.Lock != nil && problem.Lock.ID != "" {
 		at.Lock = &v1alpha1.Lock{ID: problem.Lock.ID, Holder: problem.Lock.Who, Since: timestamp(problem.Lock.Created)}
 	}
+	p.showRemote(&at)
 	p.ws.Status.AtProvider = at
 	p.showConditions()
 	if outputs == nil || p.desired.Deleting {
@@ -69,13 +70,16 @@ func (p *pass) showRun(r *run.Run) *v1alpha1.Run {
 		ID: r.ID, Type: string(r.Type), Trigger: string(r.Trigger), Phase: string(r.Phase), Message: r.Message,
 		PlanID: r.PlanID, Changes: (*v1alpha1.Changes)(r.Changes), HasChanges: r.HasChanges,
 		SourceRevision: r.Revision, EngineVersion: r.EngineVersion, Request: r.Token,
-		Replace: r.Options.Replace, Targets: r.Options.Targets,
+		Replace: r.Options.Replace, Targets: r.Options.Targets, Remote: remoteRun(r.Remote),
 		CreatedAt: timestamp(r.Created), StartedAt: timestamp(r.Started), FinishedAt: timestamp(r.Finished),
 	}
 	if !r.Started.IsZero() {
 		out.SecretName = ownerOf(p.ws).runSecret(r.ID).Name
 	}
 	switch {
+	case r.Trigger == run.ByOthers:
+	case r.Remote.Note != "" && r.Phase != run.AwaitingApproval:
+		out.Message = r.Remote.Note
 	case r.Phase == run.Queued && r.Type != run.Plan:
 		out.Message = p.waiting
 	case r.Phase != run.AwaitingApproval:

@@ -137,7 +137,7 @@ func (p *pass) start() error {
 	if meta.GetExternalCreateSucceeded(p.ws).IsZero() || s.push.ID != "" {
 		return nil
 	}
-	if s.source.Spec == "" && p.in.err == nil || p.in.source != nil && p.in.stale {
+	if p.in.source != nil && (s.source.Spec == "" && p.in.err == nil || p.in.stale) {
 		p.desired.Waiting, p.desired.Deleting = true, false // Only the module can say whether it has a backend.
 		p.desired.Requests = nil
 		return nil

@@ -53,7 +53,7 @@ func (v *variables) resolve(ctx context.Context, spec v1alpha1.WorkspaceParamete
 		if v.secret[name] {
 			v.snapshot.SecretVariables = append(v.snapshot.SecretVariables, name)
 		}
-		if v.secret[name] || v.snapshot.Module.Variables[name].Sensitive {
+		if v.snapshot.Sensitive(name) {
 			value, _ := attrs.Decode[any](v.values[name])
 			v.snapshot.Secrets = append(v.snapshot.Secrets, redact.Leaves(value)...)
 		}
@@ -67,7 +67,7 @@ func (v *variables) set(name string, value json.RawMessage, secret bool) {
 // offer sets a variable only if the module declares it, so that a shared
 // ConfigMap's other keys start no run.
 func (v *variables) offer(name string, value json.RawMessage, secret bool) {
-	if _, declared := v.snapshot.Module.Variables[name]; declared {
+	if v.takes(name) {
 		v.set(name, value, secret)
 	}
 }
@@ -96,9 +96,9 @@ func (v *variables) add(ctx context.Context, source v1alpha1.VarSource) error {
 		return err
 	}
 	data, err := reader.Object(ctx, v1alpha1.ObjectSource{SecretRef: source.SecretRef, ConfigMapRef: source.ConfigMapRef})
-	for _, name := range slices.Sorted(maps.Keys(v.snapshot.Module.Variables)) {
-		if value, ok := data[name]; ok {
-			text, err := inputs.Text(name, value)
+	for _, name := range slices.Sorted(maps.Keys(data)) {
+		if v.takes(name) {
+			text, err := inputs.Text(name, data[name])
 			if err != nil {
 				return err
 			}
