@@ -114,6 +114,8 @@ func TestDemo(t *testing.T) {
 	d.find(t, `Pet demo is Ready`)
 	d.find(t, `Password demo is Ready`)
 	d.find(t, `Secret demo-password has the keys: .*attribute\.result`)
+	d.find(t, `Workspace demo is Ready.*\n  status.atProvider:\n    outputs:\n      hosts:\n      - \S+\n      - \S+\n`)
+	d.find(t, `Secret demo-workspace has the keys: hosts, token`)
 	if strings.Contains(d.output, "not Ready") {
 		t.Error("an example did not turn Ready")
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,7 +30,9 @@ type workspaceEnv struct {
 
 func newWorkspaceEnv(t *testing.T, options ...harness.Option) workspaceEnv {
 	t.Helper()
-	return workspaceEnv{Env: harness.New(t, options...), t: t}
+	e := workspaceEnv{Env: harness.New(t, options...), t: t}
+	e.Timeout = 5 * time.Minute // A wait may span several runs, in a queue.
+	return e
 }
 
 // step runs a subtest that shares the provider.
