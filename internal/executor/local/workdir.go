@@ -99,7 +99,7 @@ func unpack(ctx context.Context, job *executor.Job, root, dir string) error {
 		return err
 	}
 	// Whatever an engine left in the source would be taken for this run's own.
-	for _, name := range []string{engine.DataDir, engine.StateFile, engine.StateFile + ".d", erroredFile} {
+	for _, name := range []string{engine.DataDir, engine.StateFile, workspacesDir, erroredFile} {
 		if err := os.RemoveAll(filepath.Join(dir, name)); err != nil {
 			return errors.Wrap(err, "cannot clear the working directory")
 		}
@@ -134,6 +134,9 @@ func (w *workdir) initialize(ctx context.Context) error {
 	if err := w.checkBackend(); err != nil {
 		return err
 	}
+	if err := w.nameStoredWorkspace(); err != nil {
+		return err
+	}
 	if s.Dependencies == "" {
 		if s.Dependencies, err = w.shareDependencies(ctx); err != nil {
 			return errors.Wrap(err, "cannot keep the child modules")
@@ -149,7 +152,7 @@ func (w *workdir) configureBackend() (string, error) {
 	if s.BackendType() == "" && s.Module.Backend != "" {
 		override = "local" // With the default path, whatever the module's is.
 	}
-	if override != "" {
+	if override != "" && (s.BackendType() == "" || override != backendInFiles(s)) {
 		file := hclwrite.NewEmptyFile()
 		file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{override})
 		if err := w.engine.Write(overrideFile, file.Bytes()); err != nil {
@@ -160,7 +163,7 @@ func (w *workdir) configureBackend() (string, error) {
 		return "", nil
 	}
 	if s.Backend.Workspace != "" {
-		if err := w.engine.Write(engine.DataDir+"/environment", []byte(s.Backend.Workspace)); err != nil {
+		if err := w.engine.Write(workspaceFile, []byte(s.Backend.Workspace)); err != nil {
 			return "", err
 		}
 	}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/cli"
+	"github.com/terraplane/provider-terraplane/internal/engine"
+)
+
+func migrateCommand(ctx context.Context, app *application) {
+	var o cli.MigrateOptions
+	cmd := app.Command("migrate", "Convert objects of provider-terraform, provider-opentofu or the HCP Terraform operator.")
+	cmd.Arg(argFile, "Files or directories of YAML or JSON, or - for standard input.").StringsVar(&o.Files)
+	cmd.Flag("from-cluster", "Read the objects from the cluster.").BoolVar(&o.FromCluster)
+	cmd.Flag("all-namespaces", "Read those of every namespace.").Short('A').BoolVar(&o.AllNamespaces)
+	cmd.Flag("name", "Convert only the Workspace or Module of this name. Repeatable.").PlaceHolder("NAME").StringsVar(&o.Convert.Names)
+	cmd.Flag("selector", "Convert only those whose labels match, such as team=a.").Short('l').PlaceHolder("LABELS").SetValue(shortValue{&o.Selector})
+	cmd.Flag("to-namespace", "Where cluster-scoped Workspaces go. The default is beside their Secrets.").PlaceHolder("NAME").StringVar(&o.Convert.ToNamespace)
+	cmd.Flag("hcp-address", "The operator's TFE_ADDRESS, for Terraform Enterprise.").PlaceHolder("URL").StringVar(&o.Convert.HCPAddress)
+	cmd.Flag("hcp-ca-file", "Certificates to trust at that address, in PEM.").PlaceHolder("FILE").StringVar(&o.HCPCAFile)
+	moveFlags(cmd, &o.MoveOptions, &o.Convert.Engine)
+	app.withTimeout(ctx, cmd, func(ctx context.Context) error {
+		if i := slices.Index(o.Files, ""); i >= 0 && slices.Contains(os.Args, cli.Stdin) {
+			o.Files[i] = cli.Stdin // kingpin reads a lone dash as an empty argument.
+		}
+		return cli.Migrate(ctx, app.cluster, app.ui, o)
+	})
+}
+
+func moveFlags(cmd *kingpin.CmdClause, o *cli.MoveOptions, e *v1alpha1.Engine) {
+	cmd.Flag("engine", "Run with OpenTofu or Terraform. The default is the one used so far.").PlaceHolder("NAME").EnumVar(&e.Name, string(engine.OpenTofu), string(engine.Terraform))
+	cmd.Flag("engine-version", "The version of the engine, such as 1.5.7.").PlaceHolder("VERSION").StringVar(&e.Version)
+	cmd.Flag("provider-namespace", "The namespace that Terraplane runs in.").Default("crossplane-system").StringVar(&o.ProviderNamespace)
+	cmd.Flag("secrets-file", "Write the Secrets, which are never printed, to this new file.").PlaceHolder("FILE").StringVar(&o.SecretsFile)
+	cmd.Flag("apply", "Create the objects in the cluster, instead of printing them.").BoolVar(&o.Apply)
+}

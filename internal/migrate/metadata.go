@@ -1,0 +1,41 @@
+package migrate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+var (
+	// bookkeeping starts the labels and annotations that are a controller's own.
+	bookkeeping = []string{"crossplane.io/", "kubectl.kubernetes.io/", operatorGroup + "/", "workspace." + operatorGroup + "/", AnnotationOrigin}
+
+	// tracking starts those by which a deployment tool claims an object. It would
+	// prune a Workspace that has them and is not in its repository.
+	tracking = []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by",
+		"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name", "meta.helm.sh/", "applyset.kubernetes.io/"}
+)
+
+func (n notebook) carryMetadata(old Object, to *metav1.ObjectMeta) {
+	to.Labels = n.carryMap("metadata.labels", old.Labels)
+	maps.Copy(to.Annotations, n.carryMap("metadata.annotations", old.Annotations))
+	if owner := metav1.GetControllerOf(&old); owner != nil {
+		n.notef("metadata.ownerReferences", "%s %s composes this object, and would create it again. Pause that too, and change its Composition before you delete this.", owner.Kind, owner.Name)
+	}
+}
+
+func (n notebook) carryMap(field string, old map[string]string) map[string]string {
+	carried := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(old)) {
+		starts := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
+		switch {
+		case slices.ContainsFunc(tracking, starts):
+			n.notef(field+"["+key+"]", "left out, or the tool that deploys the old object might prune the new one.")
+		case !slices.ContainsFunc(bookkeeping, starts):
+			carried[key] = old[key]
+		}
+	}
+	return carried
+}

@@ -1,0 +1,134 @@
+package migrate
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+)
+
+// AnnotationOrigin says what a converted object was made from.
+const AnnotationOrigin = v1alpha1.Group + "/moved-from"
+
+// A Result is what a conversion makes, and what is left to a person.
+type Result struct {
+	// Objects may be printed. Each comes after those that it refers to.
+	Objects []client.Object
+
+	// Secrets hold text of the input that may be secret. They are never printed.
+	Secrets []*corev1.Secret
+
+	// Copies are keys that a Workspace can read only in its own namespace.
+	Copies []Copy
+
+	Moves []Move
+	Notes []Note
+
+	// Skipped says why each object that could not be converted was left out.
+	Skipped []Note
+}
+
+// A Copy is one key of a Secret or a ConfigMap that is needed elsewhere.
+type Copy struct {
+	Kind     string
+	From, To client.ObjectKey
+	Key      string
+}
+
+// A Move is one new Workspace, and what it takes over from.
+type Move struct {
+	To client.ObjectKey
+
+	// From is empty for a directory.
+	From []Object
+
+	// StateFile is a state for the store to take, or is empty if a backend has it.
+	StateFile string
+
+	// podState is where the state is in the old provider's pod. mayHaveBackend is
+	// true if the module, which was not seen, may keep it elsewhere.
+	podState       string
+	mayHaveBackend bool
+
+	// connection is a Secret that the old object owns and the new one writes.
+	connection string
+}
+
+// A Note is about a field that was not carried over as it was.
+type Note struct {
+	Object, Field, Text string
+}
+
+func (n Note) String() string {
+	if n.Field == "" {
+		return n.Text
+	}
+	return n.Field + ": " + n.Text
+}
+
+// A notebook collects the notes about one object.
+type notebook struct {
+	into   *Result
+	object string
+}
+
+func (n notebook) notef(field, format string, args ...any) {
+	n.into.Notes = append(n.into.Notes, Note{Object: n.object, Field: field, Text: fmt.Sprintf(format, args...)})
+}
+
+func (n notebook) each(fields []string, text string) {
+	for _, field := range slices.Sorted(slices.Values(fields)) {
+		n.notef(field, "%s", text)
+	}
+}
+
+func (r *Result) skip(o Object, err error) {
+	r.Skipped = append(r.Skipped, Note{Object: o.String(), Text: err.Error()})
+}
+
+func (r *Result) add(other *Result) {
+	r.Objects = append(r.Objects, other.Objects...)
+	r.Secrets = append(r.Secrets, other.Secrets...)
+	r.Moves = append(r.Moves, other.Moves...)
+	r.Notes = append(r.Notes, other.Notes...)
+	for _, c := range other.Copies {
+		if !slices.Contains(r.Copies, c) {
+			r.Copies = append(r.Copies, c)
+		}
+	}
+}
+
+// Describe names a converted object.
+func Describe(o client.Object) string {
+	name := o.GetName()
+	if o.GetNamespace() != "" {
+		name = o.GetNamespace() + "/" + name
+	}
+	return o.GetObjectKind().GroupVersionKind().Kind + " " + name
+}
+
+// Manifests returns objects as YAML documents, without status.
+func Manifests[T client.Object](objects []T) ([]byte, error) {
+	documents := make([][]byte, len(objects))
+	for i, o := range objects {
+		var fields map[string]json.RawMessage
+		data, err := json.Marshal(o)
+		if err == nil {
+			err = json.Unmarshal(data, &fields)
+		}
+		if delete(fields, "status"); err == nil {
+			documents[i], err = yaml.Marshal(fields)
+		}
+		if err != nil {
+			return nil, errors.Wrapf(err, "cannot encode %s", Describe(o))
+		}
+	}
+	return bytes.Join(documents, []byte("---\n")), nil
+}

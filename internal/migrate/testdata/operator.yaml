@@ -1,0 +1,37 @@
+apiVersion: app.terraform.io/v1alpha2
+kind: Workspace
+metadata: {name: web, namespace: team-b}
+spec:
+  organization: Acme_Corp
+  token: {secretKeyRef: {name: hcp, key: token}}
+  name: web-prod
+  applyMethod: auto
+  deletionPolicy: destroy
+  executionMode: agent
+  agentPool: {name: private}
+  terraformVersion: 1.9.5
+  workingDirectory: infra
+  versionControl: {oAuthTokenID: ot-1, repository: acme/web, branch: main, speculativePlans: true}
+  terraformVariables:
+    - {name: region, value: north, description: Where it runs}
+    - {name: zones, value: '["a"]', hcl: true}
+    - {name: password, value: marker-variable, sensitive: true}
+    - {name: keys, value: '["marker-hcl"]', sensitive: true, hcl: true}
+  environmentVariables:
+    - {name: API_KEY, value: marker-env, sensitive: true}
+  notifications:
+    - {name: chat, type: generic, token: marker-notification}
+status:
+  workspaceID: ws-Web1
+---
+apiVersion: app.terraform.io/v1alpha2
+kind: Module
+metadata: {name: queue, namespace: team-b}
+spec:
+  organization: Acme_Corp
+  token: {secretKeyRef: {name: hcp, key: token}}
+  workspace: {id: ws-Queue1}
+  name: main
+  module: {source: acme/queue/aws, version: "~> 1.4"}
+  variables: [{name: size}]
+  outputs: [{name: url, sensitive: true}]
