@@ -10,8 +10,14 @@ TEST_TOOLS := tofu terraform providers postgres $(CONTROL_PLANE)
 # On Linux the race detector needs a C compiler, without which Go turns cgo off.
 RACE ?= $(if $(filter 1 darwin,$(shell $(GO) env CGO_ENABLED GOOS)),-race,$(warning Testing without the race detector, which needs cgo and a C compiler))
 
+# What package, push and release build. BASE replaces the package's base image.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
+ARCHS ?= amd64 arm64
+PLATFORMS ?= $(foreach os,linux darwin,$(addprefix $(os)_,$(ARCHS)))
+dist = $(GO) run ./hack/dist --version '$(VERSION)' $(if $(IMAGE),--image '$(IMAGE)')
+
 .DEFAULT_GOAL := help
-.PHONY: help demo build test lint generate check-generated bench
+.PHONY: help demo build test lint generate check-generated bench install package push release
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,6 +29,18 @@ demo: ## Run a local control plane with the provider and an example, until Ctrl-
 build: ## Build bin/provider and bin/terraplane.
 	$(GO) build -o bin/ ./cmd/provider ./cmd/terraplane
 
+install: ## Install the command line into GOBIN.
+	$(GO) install ./cmd/terraplane
+
+package: ## Build the Crossplane package for each of ARCHS, in dist/.
+	$(dist) package $(if $(BASE),--base '$(BASE)') $(ARCHS)
+
+push: ## Push what package built, as IMAGE:VERSION.
+	$(dist) push $(ARCHS)
+
+release: ## Build an archive of the programs and manifests for each of PLATFORMS, in dist/.
+	$(dist) archives $(PLATFORMS)
+
 test: ## Run the unit and end-to-end tests.
 	$(call with,$(TEST_TOOLS)) $(GO) test $(RACE) -timeout 15m ./...
 
@@ -32,9 +50,11 @@ lint: ## Run golangci-lint and go vet.
 
 generate: ## Generate the kinds, CRDs and examples from config/providers.yaml.
 	$(call with,tofu providers) $(GO) run ./cmd/generator
+	$(GO) run ./hack/provider-role
 
 check-generated: ## Fail if generate would change anything.
 	$(call with,tofu providers) $(GO) run ./cmd/generator --check
+	$(GO) run ./hack/provider-role --check
 
 bench: ## Run the benchmarks.
 	$(call with,$(TEST_TOOLS)) $(GO) test -run '^$$' -bench . -timeout 30m ./test/bench/...

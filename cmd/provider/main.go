@@ -15,17 +15,19 @@ import (
 
 	"github.com/terraplane/provider-terraplane/internal/engine"
 	"github.com/terraplane/provider-terraplane/internal/provider"
+	"github.com/terraplane/provider-terraplane/internal/version"
 )
 
 func main() {
 	engine.RunReaperIfAsked()
 
 	var o provider.Options
-	app := kingpin.New("provider", "Terraplane runs Terraform and OpenTofu from Kubernetes.")
+	app := kingpin.New("provider", "Terraplane runs Terraform and OpenTofu from Kubernetes.").UsageWriter(os.Stdout).Version(version.String())
 	app.Flag("namespace", "Namespace whose Secrets hold the state.").Envar("POD_NAMESPACE").StringVar(&o.Namespace)
 	app.Flag("watch-namespace", "Serve only this namespace. Repeat it for more; the default is all.").StringsVar(&o.WatchNamespaces)
 	app.Flag("work-dir", "Directory to run engines in. It is a cache.").Default(filepath.Join(os.TempDir(), "terraplane")).StringVar(&o.WorkDir)
 	app.Flag("plugin-dir", "Unpacked mirror of Terraform providers. Others are downloaded.").Envar("TERRAPLANE_PLUGIN_DIR").StringVar(&o.PluginDir)
+	app.Flag("download-engines", "Download a version of OpenTofu or Terraform that is asked for and not on PATH.").Default("true").BoolVar(&o.DownloadEngines)
 	app.Flag("poll", "How often each resource is compared with its spec.").Default("10m").DurationVar(&o.Poll)
 	app.Flag("max-concurrent-runs", "How many operations may run at once.").Default("8").IntVar(&o.MaxConcurrentRuns)
 	app.Flag("driver", "How generated kinds reach their Terraform provider.").Default("cli").Enum("cli")
@@ -33,6 +35,7 @@ func main() {
 	app.Flag("metrics-bind-address", "Address of /metrics, or 0 for none.").Default(":8080").StringVar(&o.MetricsAddress)
 	app.Flag("health-probe-bind-address", "Address of /healthz and /readyz, or 0 for none.").Default(":8081").StringVar(&o.HealthAddress)
 	debug := app.Flag("debug", "Log each reconcile.").Short('d').Bool()
+	reportIgnoredFlags := acceptConventionalFlags(app)
 	kingpin.MustParse(app.Parse(os.Args[1:]))
 
 	// Never lower: client-go logs whole Secrets at its higher verbosities.
@@ -43,6 +46,8 @@ func main() {
 	o.Log = zap.New(zap.Level(level), zap.StacktraceLevel(zapcore.PanicLevel))
 	log.SetLogger(o.Log)
 	klog.SetLogger(o.Log)
+	o.Log.Info("Starting Terraplane.", "version", version.String())
+	reportIgnoredFlags(o.Log)
 
 	cfg, err := config.GetConfig()
 	app.FatalIfError(err, "cannot find a cluster: set KUBECONFIG")

@@ -42,6 +42,7 @@ func (e *environment) runProvider(ctx context.Context, log logr.Logger) error {
 		PluginDir:         os.Getenv(tools.EnvPluginDir),
 		Poll:              e.Poll,
 		MaxConcurrentRuns: max(4, runtime.NumCPU()),
+		DownloadEngines:   tools.DownloadsAllowed(),
 		Log:               log,
 	})
 	return errors.Wrap(err, "the provider failed")

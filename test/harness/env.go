@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/terraplane/provider-terraplane/internal/testenv"
 )
 
 // An Env is one test's part of the shared control plane, with a provider
@@ -35,6 +37,11 @@ type settings struct {
 	args    []string
 	env     []string
 	stopped bool
+
+	program  string
+	proxy    string
+	isolated bool
+	elects   bool
 }
 
 // An Option changes how the provider is run.
@@ -60,6 +67,22 @@ func WithEnv(env ...string) Option {
 // Stopped leaves the provider for the test to start.
 func Stopped() Option { return func(s *settings) { s.stopped = true } }
 
+// WithProgram runs another build of the provider as a pod would: with no
+// environment but POD_NAMESPACE and that of WithEnv, and neither --namespace
+// nor --plugin-dir.
+func WithProgram(path string) Option { return func(s *settings) { s.program = path } }
+
+// WithEngineDownloads lets the provider download engines, through a proxy of
+// the test's so that nothing leaves the machine.
+func WithEngineDownloads(proxyURL string) Option { return func(s *settings) { s.proxy = proxyURL } }
+
+// WithLeaderElection turns leader election on.
+func WithLeaderElection() Option { return func(s *settings) { s.elects = true } }
+
+// WithoutCRDs gives the test a control plane of its own, with no CRD, no
+// default config and no controller manager.
+func WithoutCRDs() Option { return func(s *settings) { s.isolated = true } }
+
 // DefaultClusterProviderConfig is in every control plane of the harness. Tests
 // share it, so one that needs settings makes a config of its own.
 const DefaultClusterProviderConfig = `
@@ -70,26 +93,43 @@ spec: {}
 `
 
 // New makes two fresh namespaces and starts a provider that watches the first.
+// The provider may do only what Crossplane would let it.
 func New(tb testing.TB, options ...Option) *Env {
 	tb.Helper()
 	s := settings{poll: 10 * time.Minute, runs: 4}
 	for _, o := range options {
 		o(&s)
 	}
-	binary, err := current(tb).provider()
-	must(tb, err)
-	c, err := current(tb).cluster()
-	must(tb, err)
+	binary := s.program
+	if binary == "" {
+		binary = ProviderProgram(tb)
+	}
+	c := clusterFor(tb, s)
 
 	e := &Env{Client: c.client, Timeout: 2 * time.Minute, tb: tb, cluster: c}
 	e.Namespace = e.NewNamespace("test-")
 	e.StoreNamespace = e.NewNamespace(e.Namespace + "-store-")
-	e.Apply(DefaultClusterProviderConfig)
+	if !s.isolated {
+		e.Apply(DefaultClusterProviderConfig)
+	}
 	e.Provider = newProvider(e, binary, s)
+	e.createAccount()
 	if !s.stopped {
 		e.Provider.Start()
 	}
 	return e
+}
+
+func clusterFor(tb testing.TB, s settings) *cluster {
+	tb.Helper()
+	if !s.isolated {
+		c, err := current(tb).cluster()
+		must(tb, err)
+		return c
+	}
+	c, err := connect(testenv.ControlPlane(tb, testenv.Options{}))
+	must(tb, err)
+	return c
 }
 
 // For returns the same environment and provider, with the helpers of Env

@@ -59,6 +59,22 @@ func newProvider(e *Env, binary string, s settings) *Provider {
 // is ready.
 func (p *Provider) Start() {
 	p.tb.Helper()
+	p.start("/readyz")
+}
+
+// StartUnready is Start for a provider that is not expected to become ready.
+func (p *Provider) StartUnready() {
+	p.tb.Helper()
+	p.start("/healthz")
+}
+
+// Ready reports whether the provider passes its readiness probe.
+func (p *Provider) Ready() bool {
+	return tether.HTTPProbe(http.DefaultClient, p.HealthURL+"/readyz")(p.tb.Context()) == nil
+}
+
+func (p *Provider) start(probe string) {
+	p.tb.Helper()
 	if p.running != nil {
 		p.tb.Fatal("the provider is already running; stop or kill it first")
 	}
@@ -72,7 +88,7 @@ func (p *Provider) Start() {
 		if err != nil {
 			return err
 		}
-		p.running, err = tether.Serve(ctx, cmd, log, tether.HTTPProbe(http.DefaultClient, p.HealthURL+"/readyz"))
+		p.running, err = tether.Serve(ctx, cmd, log, tether.HTTPProbe(http.DefaultClient, p.HealthURL+probe))
 		return err
 	}))
 	p.starts = append(p.starts, start{process: p.running, log: log})
@@ -89,21 +105,29 @@ func (p *Provider) command(ctx context.Context) (*exec.Cmd, error) {
 	}
 	p.MetricsURL, p.HealthURL = "http://"+addresses[0]+"/metrics", "http://"+addresses[1]
 	args := []string{
-		"--namespace=" + p.env.StoreNamespace,
 		"--work-dir=" + p.WorkDir,
-		"--plugin-dir=" + os.Getenv(tools.EnvPluginDir),
 		"--poll=" + p.settings.poll.String(),
 		"--max-concurrent-runs=" + strconv.Itoa(p.settings.runs),
 		"--metrics-bind-address=" + addresses[0],
 		"--health-probe-bind-address=" + addresses[1],
-		"--no-leader-election",
 		"--debug",
 	}
 	for _, namespace := range p.Watch {
 		args = append(args, "--watch-namespace="+namespace)
 	}
+	env := []string{"POD_NAMESPACE=" + p.env.StoreNamespace}
+	if p.settings.program == "" {
+		env = os.Environ()
+		args = append(args, "--namespace="+p.env.StoreNamespace, "--plugin-dir="+os.Getenv(tools.EnvPluginDir))
+	}
+	env = append(env, "LEADER_ELECTION="+strconv.FormatBool(p.settings.elects))
+	if p.settings.proxy == "" {
+		args = append(args, "--no-download-engines")
+	} else {
+		env = append(env, "HTTPS_PROXY="+p.settings.proxy, "NO_PROXY=", "no_proxy=")
+	}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), p.binary, append(args, p.settings.args...)...)
-	cmd.Env = append(append(os.Environ(), "KUBECONFIG="+p.env.Kubeconfig()), p.settings.env...)
+	cmd.Env = append(append(env, "KUBECONFIG="+p.env.ProviderKubeconfig()), p.settings.env...)
 	return cmd, nil
 }
 

@@ -17,8 +17,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/terraplane/provider-terraplane/internal/controlplane"
 	"github.com/terraplane/provider-terraplane/internal/testenv"
@@ -52,6 +54,8 @@ func Main(m *testing.M) int {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
+	// The first call races with any other, and control planes start in parallel.
+	log.SetLogger(logr.Discard())
 	s := &suite{}
 	s.cluster = sync.OnceValues(s.startCluster)
 	s.postgres = sync.OnceValues(s.startPostgres)
@@ -83,6 +87,14 @@ func Terraplane(tb testing.TB) string {
 	return path
 }
 
+// ProviderProgram returns the path of the built provider.
+func ProviderProgram(tb testing.TB) string {
+	tb.Helper()
+	path, err := current(tb).provider()
+	must(tb, err)
+	return path
+}
+
 func current(tb testing.TB) *suite {
 	tb.Helper()
 	if shared == nil {
@@ -97,6 +109,10 @@ func (s *suite) startCluster() (*cluster, error) {
 		return nil, err
 	}
 	s.onStop(plane.Stop)
+	return connect(plane)
+}
+
+func connect(plane *controlplane.ControlPlane) (*cluster, error) {
 	c, err := client.NewWithWatch(plane.Config(), client.Options{})
 	return &cluster{ControlPlane: plane, client: c}, errors.WithStack(err)
 }
@@ -114,7 +130,7 @@ func (s *suite) build(command string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := dependOnSources(root); err != nil {
+	if err := DependOnSources(); err != nil {
 		return "", err
 	}
 	dir, err := tether.TempDir("terraplane-bin-")
@@ -131,10 +147,14 @@ func (s *suite) build(command string) (string, error) {
 	return path, errors.Wrapf(err, "cannot build cmd/%s:\n%s", command, out)
 }
 
-// dependOnSources keeps go test from replaying a cached pass after the provider
+// DependOnSources keeps go test from replaying a cached pass after the provider
 // has changed. It knows only of files that the test process itself looked at.
-func dependOnSources(root string) error {
-	for _, dir := range []string{"go.mod", "apis", "cmd", "config", "examples", "internal", "package"} {
+func DependOnSources() error {
+	root, err := testenv.Root()
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{"go.mod", "apis", "cluster", "cmd", "config", "examples", "hack", "internal", "package"} {
 		err := filepath.WalkDir(filepath.Join(root, dir), func(_ string, _ os.DirEntry, err error) error { return err })
 		if err != nil {
 			return errors.WithStack(err)
