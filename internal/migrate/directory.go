@@ -77,7 +77,7 @@ func Import(dir Directory) (*Result, error) {
 	if d.files, err = readDirectory(dir.Path); err != nil {
 		return nil, err
 	}
-	if d.module, err = module.Inspect(d.files.code, "."); err != nil {
+	if d.module, err = module.Declarations(d.files.code, "."); err != nil {
 		return nil, errors.Wrap(err, dir.Path)
 	}
 	// Deleting the directory never destroyed anything.

@@ -70,7 +70,7 @@ func readDirectory(dir string) (*directoryFiles, error) {
 
 // textsIn serves JSON too, whose strings are HCL's.
 func textsIn(code []byte) (texts []string) {
-	tokens, _ := hclsyntax.LexConfig(code, "", hcl.InitialPos) // Inspect reports errors.
+	tokens, _ := hclsyntax.LexConfig(code, "", hcl.InitialPos) // The parser reports errors.
 	for _, token := range tokens {
 		if token.Type == hclsyntax.TokenQuotedLit || token.Type == hclsyntax.TokenStringLit {
 			texts = append(texts, string(token.Bytes))

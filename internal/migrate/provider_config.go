@@ -104,7 +104,7 @@ func (cfg *config) convert(old Object, secretNamespace string) error {
 	if len(secret.Data) > 0 {
 		cfg.into.Secrets = append(cfg.into.Secrets, secret)
 	}
-	if cfg.code, err = module.Inspect(tree.Tree{configurationFile: {Data: []byte(spec.Configuration)}}, "."); err != nil {
+	if cfg.code, err = module.Declarations(tree.Tree{configurationFile: {Data: []byte(spec.Configuration)}}, "."); err != nil {
 		return errors.Wrap(err, "spec.configuration")
 	}
 	cfg.settings, err = module.ParseVariables(backendFile, []byte(spec.BackendFile))

@@ -38,7 +38,24 @@ func Inspect(t tree.Tree, dir string) (*Module, error) {
 	if err != nil {
 		return nil, err
 	}
+	m := declarations(dir, files)
+	if m.Digest, err = digest(l, root, files); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
 
+// Declarations is Inspect without the digest, so the tree needs only the root
+// module's own code.
+func Declarations(t tree.Tree, dir string) (*Module, error) {
+	_, files, err := newLayout(t).loadRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	return declarations(dir, files), nil
+}
+
+func declarations(dir string, files []file) *Module {
 	m := &Module{Dir: cleanDir(dir), Variables: map[string]Variable{}}
 	for _, f := range files {
 		f.declareVariables(m.Variables)
@@ -46,10 +63,7 @@ func Inspect(t tree.Tree, dir string) (*Module, error) {
 			m.Backend, m.BackendText = kind, text
 		}
 	}
-	if m.Digest, err = digest(l, root, files); err != nil {
-		return nil, err
-	}
-	return m, nil
+	return m
 }
 
 func cleanDir(typed string) string {

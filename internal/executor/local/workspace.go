@@ -30,7 +30,7 @@ func backendInFiles(s *snapshot.Snapshot) string {
 			files[name] = tree.File{Data: data}
 		}
 	}
-	m, err := module.Inspect(files, ".")
+	m, err := module.Declarations(files, ".")
 	if err != nil {
 		return "" // There is no code, or the engine will say what is wrong with it.
 	}
