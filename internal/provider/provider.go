@@ -4,7 +4,7 @@ package provider
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"path/filepath"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,6 +22,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/terraplane/provider-terraplane/apis"
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/controller/generated"
 	"github.com/terraplane/provider-terraplane/internal/controller/kinds"
@@ -30,10 +31,13 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/workspace"
 	"github.com/terraplane/provider-terraplane/internal/driver/cli"
 	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor/hcp"
 	"github.com/terraplane/provider-terraplane/internal/executor/local"
 	"github.com/terraplane/provider-terraplane/internal/inputs"
 	"github.com/terraplane/provider-terraplane/internal/metrics"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
 	"github.com/terraplane/provider-terraplane/internal/store"
+	"github.com/terraplane/provider-terraplane/internal/tools"
 )
 
 // Beyond the engines' own grace, for storing what they saved.
@@ -48,6 +52,7 @@ type Options struct {
 	Poll              time.Duration
 	MaxConcurrentRuns int
 	LeaderElection    bool
+	DownloadEngines   bool
 
 	// An empty address turns its server off.
 	MetricsAddress string
@@ -88,25 +93,30 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
-	if err := providerconfig.Setup(mgr, rt); err != nil {
-		return err
-	}
-	if err := workspace.Setup(mgr, rt, workspace.Executors{"": local.New(host)}); err != nil {
-		return err
-	}
+	controllers := newSafeStart(mgr)
+	controllers.add(func() error { return providerconfig.Setup(mgr, rt) })
+	executors := workspace.Executors{"": local.New(host), snapshot.ExecutionHCP: &hcp.Executor{}}
+	controllers.add(func() error { return workspace.Setup(mgr, rt, executors) }, v1alpha1.GroupVersion.WithKind(v1alpha1.WorkspaceKind))
 	driver := cli.New(host)
 	for _, k := range kinds.All() {
-		if err := generated.Setup(mgr, rt, driver, k); err != nil {
-			return err
-		}
+		controllers.add(func() error { return generated.Setup(mgr, rt, driver, k) }, k.GVK)
 	}
-	return errors.Wrap(mgr.Start(ctx), "the provider stopped")
+	return controllers.run(ctx)
 }
 
 func newHost(o Options) (*engine.Host, error) {
 	opts := engine.Options{WorkDir: o.WorkDir, PluginDir: o.PluginDir}
 	for _, k := range kinds.All() {
 		opts.Aliases = append(opts.Aliases, k.Provider.Source)
+	}
+	if o.DownloadEngines {
+		opts.Install = func(ctx context.Context, name engine.Name, version string) (string, error) {
+			dir, err := filepath.Abs(filepath.Join(o.WorkDir, "engines")) // Engines run in other directories.
+			if err != nil {
+				return "", errors.Wrap(err, "cannot locate the work directory")
+			}
+			return tools.FetchEngine(ctx, dir, name.Program(), version)
+		}
 	}
 	host, err := engine.NewHost(opts)
 	if err != nil {
@@ -122,6 +132,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	}
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1 // The API server's own fairness is the limit.
+	cfg.Wrap(nameMissingRules)
 	opts := manager.Options{
 		Scheme: scheme,
 		Logger: o.Log,
@@ -147,14 +158,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot connect to the API server")
 	}
-	synced := func(req *http.Request) error {
-		if !mgr.GetCache().WaitForCacheSync(req.Context()) {
-			return errors.New("the caches are not filled yet")
-		}
-		return nil
-	}
-	err = cmp.Or(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
-	return mgr, errors.Wrap(err, "cannot add the health probes")
+	return mgr, errors.Wrap(mgr.AddHealthzCheck("ping", healthz.Ping), "cannot add the health probe")
 }
 
 func newRuntime(mgr manager.Manager, o Options) (*lifecycle.Runtime, error) {
