@@ -223,20 +223,25 @@ func (s *decider) takeRequests() {
 		if slot.Active() {
 			return
 		}
-		r := l.queue(t, ByRequest, s.now)
-		r.Token = request.Token
-		if r.Options = request.Options; t == Destroy {
-			r.Options = Options{Review: request.Options.Review}
-		}
-		if r.whole() || t == Destroy {
+		if r := l.take(request, t, d, s.now); r.whole() || t == Destroy {
 			l.Hold, l.Unaccounted = nil, nil
 		}
-		if request.Token == "" {
-			l.Unreset = r.ID
-		} else {
-			l.use(request.Token, d.Requests)
-		}
 	}
+}
+
+// take queues the one run that a request gives.
+func (l *Ledger) take(request *Request, t Type, d Desired, now time.Time) *Run {
+	r := l.queue(t, ByRequest, now)
+	r.Token = request.Token
+	if r.Options = request.Options; t == Destroy {
+		r.Options = Options{Review: request.Options.Review}
+	}
+	if request.Token == "" {
+		l.Unreset = r.ID
+	} else {
+		l.use(request.Token, d.Requests)
+	}
+	return r
 }
 
 func (s *decider) startWhatIsDue() {

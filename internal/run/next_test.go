@@ -123,3 +123,21 @@ func TestATrueThatIsInvalidForAWhileRunsOnce(t *testing.T) {
 	w.drain(good)
 	w.require(w.runsOf[""] == 1 && w.runNew[0] == nil, "want one run, and then the reset")
 }
+
+func TestAnEarlierRequestIsNoGoAheadAfterACutOffCreate(t *testing.T) {
+	w := calm(t, 0)
+	w.spec.Inputs = "changed"
+	d := w.spec
+	step := Next(d, w.load(), Observed{Now: w.now})
+	l := step.Ledger.Begin(step.Work, d, "", w.now).Planned(PlanResult{HasChanges: true}, d, w.now)
+	l = l.Begin(Next(d, l, Observed{Now: w.now}).Work, d, "", w.now)
+
+	d.Requests = []Request{{Token: "during the apply", Type: Apply}}
+	l = l.Recovered(Recovery{Unaccounted: []string{"a.b"}}, d, w.now)
+	step = Next(d, l, Observed{Now: w.now.Add(time.Hour)})
+	w.require(step.Work == Work{} && step.Ledger.Run.Phase == Superseded, "the earlier request led to %v", step.Work)
+
+	d.Requests = []Request{{Token: "after the list", Type: Apply}}
+	step = Next(d, step.Ledger, Observed{Now: w.now.Add(time.Hour)})
+	w.require(step.Work.Action == DoPlan && step.Ledger.Unaccounted == nil, "the later request led to %v", step.Work)
+}

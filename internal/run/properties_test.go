@@ -229,7 +229,7 @@ func (w *world) judgeNewRun(r *Run, d Desired) {
 	case ByRequest:
 		w.runsOf[r.Token]++
 		w.require(w.runsOf[r.Token] == 1, "request %q has a second run", r.Token)
-		if r.whole() || r.Type == Destroy {
+		if !strings.Contains(r.Message, "requested before") && (r.whole() || r.Type == Destroy) {
 			w.streak, w.refused, w.unaccounted = streak{}, "", nil
 		}
 		return

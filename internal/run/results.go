@@ -185,7 +185,7 @@ func (l Ledger) Fail(f Failure, d Desired, now time.Time) Ledger {
 		l.end(r, Superseded, "The inputs changed, or the Workspace was deleted.", now)
 	case StopShutdown:
 		if applying {
-			l.end(r, Cancelled, "The provider stopped during the apply. What was done is in the state.", now)
+			l.end(r, Cancelled, "The provider stopped, or lost touch with the API server, during the apply. What was done is in the state.", now)
 		} else {
 			r.Phase = Queued
 		}
@@ -288,6 +288,10 @@ func (l Ledger) Recovered(found Recovery, d Desired, now time.Time) Ledger {
 	if len(found.Unaccounted) > 0 {
 		l.Unaccounted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.Unaccounted, found.Unaccounted))))
 		l.Problem = l.interrupted(message)
+		// Whoever asked for this apply had not seen the list, so it is no go-ahead.
+		if request := d.Pending(l); request != nil && request.Type == Apply && !d.Deleting {
+			l.end(l.take(request, Apply, d, now), Superseded, "It was requested before the last apply was cut off. Request it again.", now)
+		}
 	}
 	return l
 }
