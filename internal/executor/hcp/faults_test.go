@@ -232,6 +232,33 @@ func TestAwkwardServers(t *testing.T) {
 				t.Errorf("workspace %q has %d runs", s.ID(), len(s.Runs()))
 			}
 		},
+		"another-organization": func(t *testing.T, s *subject) {
+			check(t, s.finish(s.sync))
+			srv.AddOrganization("moved", hcpfake.OrganizationOptions{})
+			s.job.Snapshot.HCP.Organization = "moved"
+			wantError(t, s.finish(s.sync), "change it back")
+			s.wantRequests(hcpfake.CreateWorkspace, 1)
+		},
+		"repository-changes": func(t *testing.T, s *subject) {
+			for _, vcs := range []*snapshot.VCS{
+				{Repository: "acme/a", OAuthTokenID: "ot-1"}, {Repository: "acme/a", Branch: "next", OAuthTokenID: "ot-1"},
+				{Repository: "acme/b", GitHubAppInstallationID: "ghain-1"}, nil,
+			} {
+				s.job.Snapshot.HCP.VCS = vcs
+				check(t, s.finish(s.sync))
+				ws, err := srv.Person().Workspaces.ReadByID(t.Context(), s.ID())
+				check(t, err)
+				if repo := ws.VCSRepo; (repo == nil) != (vcs == nil) || repo != nil && (repo.Identifier != vcs.Repository || repo.Branch != vcs.Branch || !sameConnection(repo, vcs)) {
+					t.Errorf("the repository is %+v, want %+v", repo, vcs)
+				}
+			}
+			// One that a person connected is theirs.
+			_, err := srv.Person().Workspaces.UpdateByID(t.Context(), s.ID(), tfe.WorkspaceUpdateOptions{VCSRepo: &tfe.VCSRepoOptions{Identifier: new("acme/c"), OAuthTokenID: new("ot-1")}})
+			check(t, err)
+			s.begin(run.Apply)
+			wantError(t, s.finish(s.plan), "connected to the repository acme/c")
+			s.wantRequests(hcpfake.CreateConfigurationVersion, 0)
+		},
 		"push": func(t *testing.T, s *subject) {
 			s.planAndApply()
 			push := func(state string, force bool) error { return e.Push(t.Context(), s.job, []byte(state), force) }
@@ -253,6 +280,14 @@ func TestAwkwardServers(t *testing.T) {
 				}
 			}
 			wantError(t, e.Unlock(t.Context(), s.job, "any"), "unlock the workspace there")
+		},
+		"drift-policy-changes-during-a-check": func(t *testing.T, s *subject) {
+			s.begin(run.Check)
+			s.job.Reviewed = false
+			_, err := s.until(s.plan, func() bool { return s.job.Report.Run.ID != "" })
+			check(t, err)
+			s.job.Reviewed = true
+			wantError(t, s.finish(s.plan), run.StopObsolete.Error())
 		},
 		"policies-change-before-the-run": func(t *testing.T, s *subject) {
 			s.untilNote(s.plan, "Uploading")

@@ -33,6 +33,10 @@ func (s *session) plan(ctx context.Context) (executor.Planned, error) {
 	if t == nil {
 		t = &tracked{Local: s.job.Run.ID, PlanOnly: s.planOnly(), Changed: time.Now()}
 	}
+	if t.PlanOnly && !s.planOnly() {
+		// A check that may now become an apply needs a run that can be confirmed.
+		return none, run.StopObsolete
+	}
 	if t.Posted && t.ID == "" {
 		if err := s.search(ctx, t); err != nil {
 			return none, err
