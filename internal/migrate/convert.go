@@ -117,9 +117,12 @@ func sameJSON(a, b json.RawMessage) bool {
 
 func (c *converter) passOver(o Object) {
 	notes := notebook{&c.result, o.String()}
-	switch {
-	case o.GroupVersionKind().Group == operatorGroup:
+	_, ofProvider := providerOf(o)
+	switch ofOperator := o.GroupVersionKind().Group == operatorGroup; {
+	case ofOperator && slices.Contains([]string{"Project", "AgentPool", "AgentToken", "RunsCollector"}, o.Kind):
 		notes.notef("", "Terraplane has no such kind. Keep the operator for it.")
+	case ofOperator, ofProvider && o.Kind != "ProviderConfigUsage":
+		c.result.skip(o, errors.Errorf("its group has no kind %q: correct the spelling", o.Kind))
 	case o.Kind == "Composition" && slices.ContainsFunc(providers, func(p provider) bool { return strings.Contains(string(o.Spec), p.group) }):
 		notes.notef("", "the Workspaces inside it are not converted. Edit it by hand.")
 	}

@@ -104,6 +104,7 @@ func TestWhatWouldMissItsStateIsNotConverted(t *testing.T) {
 		tofuWorkspace("name: b", "", `source: Inline, module: "terraform {\n cloud {}\n}"`):    "hcp.adopt",
 		tofuWorkspace("name: b", "", inline+", vars: [{key: k, value: 5}]"):                    "spec.forProvider.vars.value cannot be of type number",
 		tofuWorkspace("name: b", "", inline+", varFiles: [{source: SecretKey}]"):               "varFiles[0] lacks",
+		strings.Replace(tofuWorkspace("name: b", "", inline), "Workspace", "workspace", 1):     `no kind "workspace"`,
 		tofuWorkspace("generateName: b", "", inline):                                           "metadata.name",
 	} {
 		r := convert(t, good+input, options)

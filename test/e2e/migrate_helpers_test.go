@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/source/sourcetest"
+	"github.com/terraplane/provider-terraplane/test/harness"
+)
+
+// A formerDir is a directory that an engine runs in without Terraplane.
+type formerDir struct {
+	e             workspaceEnv
+	program, path string
+}
+
+func (e workspaceEnv) formerDir(program string, files sourcetest.Files) formerDir {
+	e.t.Helper()
+	d := formerDir{e: e, program: program, path: e.t.TempDir()}
+	e.check(files.Tree().Write(d.path))
+	return d
+}
+
+func (d formerDir) run(args ...string) string {
+	d.e.t.Helper()
+	cmd := exec.CommandContext(d.e.t.Context(), d.program, args...)
+	cmd.Dir, cmd.Env = d.path, []string{"HOME=" + d.e.t.TempDir(), "PATH=" + os.Getenv("PATH"), "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1"}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		d.e.t.Fatalf("%s %s: %v\n%s", filepath.Base(d.program), args[0], err, out)
+	}
+	return string(out)
+}
+
+// apply returns the output named id, which changes if anything is made again.
+func (d formerDir) apply(args ...string) string {
+	d.e.t.Helper()
+	_, outputs, _ := strings.Cut(d.run(append([]string{"apply", "-no-color", "-auto-approve", "-input=false"}, args...)...), "\nid = ")
+	id, _, _ := strings.Cut(outputs, "\n")
+	if id == "" {
+		d.e.t.Fatal("the module has no output named id")
+	}
+	return id
+}
+
+// wantEmptyPlan wants a Workspace's first run to find the old resources, and
+// nothing to change. id is JSON.
+func (e workspaceEnv) wantEmptyPlan(name, id string) harness.Object {
+	e.t.Helper()
+	ws := e.WaitFor(e.Ref(v1alpha1.GroupVersion.String(), v1alpha1.WorkspaceKind, name), "a plan", func(o harness.Object) bool {
+		r := e.atProvider(o).Run
+		return r != nil && r.Phase != "Queued" && r.Phase != "Planning"
+	})
+	if r := e.atProvider(ws).Run; r.Phase != "Succeeded" || r.HasChanges {
+		e.t.Fatalf("the first plan is not empty:\n%s", e.Describe(ws))
+	}
+	if got := ws.Text("spec.forProvider.approval"); got != "Manual" {
+		e.t.Errorf("approval is %q, want Manual", got)
+	}
+	e.waitOutput(ws, "id", id)
+	return e.WaitReady(ws)
+}
+
+// installPeerKind serves a cluster-scoped kind of provider-terraform, without
+// its schema.
+func (e workspaceEnv) installPeerKind(kind string) {
+	e.t.Helper()
+	crd := e.Applyf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[2]ss.tf.upbound.io}
+spec:
+  group: tf.upbound.io
+  scope: Cluster
+  names: {kind: %[1]s, plural: %[2]ss}
+  versions:
+    - {name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+`, kind, strings.ToLower(kind))
+	e.WaitFor(crd, "the kind to be served", func(o harness.Object) bool { return o.Condition("Established").Status == "True" })
+	e.Eventually("discovery of "+kind, func() bool {
+		_, err := e.TryApply(fmt.Sprintf("apiVersion: tf.upbound.io/v1beta1\nkind: %s\nmetadata: {name: unrelated}", kind))
+		return err == nil
+	})
+}

@@ -1,0 +1,78 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/terraplane/provider-terraplane/internal/source/sourcetest"
+	"github.com/terraplane/provider-terraplane/internal/testenv/program"
+)
+
+func importLocalState(t *testing.T, e workspaceEnv) {
+	const secret = "tfvars-marker"
+	former := e.formerDir(program.Tofu(t), sourcetest.Files{
+		"main.tf": `
+terraform {
+  backend "local" { path = "kept.tfstate" }
+}
+resource "terraform_data" "this" {
+  triggers_replace = [var.first, var.auto, var.flag, var.file, var.key, file("${path.module}/motd.txt")]
+}
+output "id" { value = terraform_data.this.id }
+`,
+		"variables.tf": `
+variable "first" {}
+variable "auto" {}
+variable "flag" {}
+variable "file" {}
+variable "key" { sensitive = true }
+`,
+		"motd.txt": "hello\r\n", "notes.txt": secret,
+		"terraform.tfvars": "first = \"" + secret + "\"\nauto = \"plain\"\n",
+		"a.auto.tfvars":    "auto = \"auto\"\nflag = \"auto\"\n",
+		"prod.tfvars":      "file = \"prod\"\n",
+	})
+	variables := []string{"--var=flag=flag", "--var=file=flag", "--var=key=" + secret, "--var-file=" + filepath.Join(former.path, "prod.tfvars")}
+	former.run("init")
+	id := former.apply(variables...)
+
+	user := e.cliUser("")
+	args := append([]string{"import", former.path, "--name", "by-hand", "--provider-namespace", e.StoreNamespace}, variables...)
+	user.ok(args...).omits(secret).says("notes.txt: left out", "state push by-hand .*kept.tfstate")
+	user.fails(append(args, "--apply", "--state", filepath.Join(former.path, "main.tf"))...).says("not a whole JSON state file").omits("Created")
+	user.ok(append(args, "--apply")...).omits(secret)
+	e.wantEmptyPlan("by-hand", id)
+
+	// Another directory takes neither the name nor the state.
+	other := filepath.Join(t.TempDir(), "other")
+	e.check(os.CopyFS(other, os.DirFS(former.path)))
+	args[1] = other
+	user.fails(append(args, "--apply")...).says("nothing was created, since .* exists")
+}
+
+func importBackend(t *testing.T, e workspaceEnv) {
+	files := sourcetest.Files{
+		"main.tf": `
+terraform {
+  backend "pg" {}
+}
+module "app" { source = "./modules/app" }
+output "id" { value = module.app.id }
+`,
+		"modules/app/main.tf": valueModule,
+	}
+	connection, _ := e.pgBackend("by-hand")
+	former := e.formerDir(program.Tofu(t), files)
+	former.run("init", "-backend-config=conn_str="+connection, "-backend-config=schema_name=by_hand")
+	former.run("workspace", "new", "staging")
+	id := former.apply()
+	git := sourcetest.NewGit(t, sourcetest.Options{})
+	git.Commit(files)
+
+	user := e.cliUser("")
+	args := []string{"import", former.path, "--name", "staging", "--apply"}
+	user.fails(args...).says("subdirectory modules.*--source")
+	user.ok(append(args, "--source", "git::"+git.URL)...).omits(e.Postgres().Password)
+	e.wantEmptyPlan("staging", id)
+}
