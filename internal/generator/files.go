@@ -46,7 +46,7 @@ func (f Files) Diff(root string) ([]Difference, error) {
 			diffs = append(diffs, Difference{name, Stale})
 		}
 	}
-	for _, dir := range []string{apisDir, kindsDir, crdsDir, examplesDir} {
+	for _, dir := range []string{apisDir, kindsDir, crdsDir, examplesDir, referenceDir} {
 		names, err := listFiles(root, dir)
 		if err != nil {
 			return nil, err
@@ -84,6 +84,8 @@ func isGenerated(name string) bool {
 	switch {
 	case strings.HasPrefix(name, crdsDir+"/"), strings.HasPrefix(name, examplesDir+"/"):
 		return path.Ext(name) == ".yaml"
+	case strings.HasPrefix(name, referenceDir+"/"):
+		return path.Ext(name) == ".md"
 	default:
 		return strings.HasPrefix(path.Base(name), "zz_")
 	}

@@ -1,5 +1,5 @@
 // Package generator turns config/providers.yaml and the providers' schemas into
-// API types, CRDs, kinds for the runtime, and examples.
+// API types, CRDs, kinds for the runtime, examples and the API reference.
 package generator
 
 import (
@@ -22,10 +22,11 @@ const (
 	category    = "terraplane"
 	boilerplate = "hack/boilerplate.go.txt"
 
-	apisDir     = "apis"
-	kindsDir    = "internal/controller/kinds"
-	crdsDir     = "package/crds"
-	examplesDir = "examples/generated"
+	apisDir      = "apis"
+	kindsDir     = "internal/controller/kinds"
+	crdsDir      = "package/crds"
+	examplesDir  = "examples/generated"
+	referenceDir = "docs/reference"
 )
 
 // A SchemaSource returns the schema of one version of a Terraform provider.
@@ -57,6 +58,9 @@ func Generate(ctx context.Context, root string, schemas SchemaSource) (Files, er
 		return nil, err
 	}
 	if err := controllerGen(ctx, files, root, filepath.Join(scratch, "module")); err != nil {
+		return nil, err
+	}
+	if err := addReference(files); err != nil {
 		return nil, err
 	}
 	if err := addExamples(files, providers); err != nil {
