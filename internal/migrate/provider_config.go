@@ -19,7 +19,7 @@ import (
 const (
 	configurationFile = "crossplane-provider-config.tf"
 	backendFile       = "crossplane.remote.tfbackend"
-	gitCredentials    = ".git-credentials" //nolint:gosec // A file's name.
+	gitCredentials    = ".git-credentials"
 	cliConfigFile     = ".terraformrc"
 )
 
