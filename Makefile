@@ -14,7 +14,7 @@ RACE ?= $(if $(filter 1 darwin,$(shell $(GO) env CGO_ENABLED GOOS)),-race,$(warn
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)
 ARCHS ?= amd64 arm64
 PLATFORMS ?= $(foreach os,linux darwin,$(addprefix $(os)_,$(ARCHS)))
-dist = $(GO) run ./hack/dist --version '$(VERSION)' $(if $(IMAGE),--image '$(IMAGE)')
+dist = $(GO) run ./hack/dist --tag '$(VERSION)' $(if $(IMAGE),--image '$(IMAGE)')
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build test lint generate check-generated bench install package push release

@@ -123,7 +123,7 @@ func (b *base) index() error {
 	}
 }
 
-// canRun refuses a program for another machine, or one that needs a library
+// canRun refuses a program for another machine, or one that needs a C library
 // that the base lacks, as conda-forge's builds do on Alpine.
 func (b *base) canRun(program string) error {
 	file, err := elf.Open(program)
@@ -134,20 +134,17 @@ func (b *base) canRun(program string) error {
 	if file.Machine != machines[b.arch] {
 		return errors.Errorf("%s is for %s, not %s", program, file.Machine, b.arch)
 	}
-	needed, err := file.ImportedLibraries()
-	if err != nil {
-		return errors.Wrapf(err, "cannot read %s", program)
-	}
-	if section := file.Section(".interp"); section != nil {
-		loader, err := section.Data()
+	// Segments, not sections: conda-forge's builds have damaged section tables.
+	for _, segment := range file.Progs {
+		if segment.Type != elf.PT_INTERP {
+			continue
+		}
+		data, err := io.ReadAll(segment.Open())
 		if err != nil {
 			return errors.Wrapf(err, "cannot read %s", program)
 		}
-		needed = append(needed, path.Base(string(bytes.TrimRight(loader, "\x00"))))
-	}
-	for _, library := range needed {
-		if !b.fileNames[library] {
-			return errors.Errorf("%s needs %s, which the base image %s lacks: use another base, or the makers' builds with TERRAPLANE_SOURCES=download", program, library, b.name)
+		if loader := string(bytes.TrimRight(data, "\x00")); !b.fileNames[path.Base(loader)] {
+			return errors.Errorf("%s needs %s, which the base image %s lacks: use another base, or the makers' builds with TERRAPLANE_SOURCES=download", program, loader, b.name)
 		}
 	}
 	return nil

@@ -17,7 +17,8 @@ func main() {
 
 	var r release
 	app := kingpin.New("dist", "Builds and pushes a release of Terraplane.")
-	app.Flag("version", "The release's version, such as v1.2.3.").Required().StringVar(&r.version)
+	// Not --version, at the sight of which kingpin drops every default.
+	app.Flag("tag", "The release's version, such as v1.2.3.").Required().StringVar(&r.version)
 	app.Flag("image", "The repository of the package, with no tag.").Default(defaultImage).StringVar(&r.image)
 	app.Flag("out", "The directory of the results.").Default("dist").StringVar(&r.out)
 	app.Flag("quick", "For tests: compile with the environment's Go settings, to share their cache, and do not compress.").BoolVar(&r.quick)

@@ -76,7 +76,7 @@ func tryDist(t *testing.T, args ...string) (string, error) {
 
 func dist(t *testing.T, args ...string) {
 	t.Helper()
-	if said, err := tryDist(t, append([]string{"--version", version}, args...)...); err != nil {
+	if said, err := tryDist(t, append([]string{"--tag", version}, args...)...); err != nil {
 		t.Fatalf("dist %s: %v\n%s", args, err, said)
 	}
 }

@@ -186,12 +186,12 @@ func TestPackageRefusesWhatCouldNotRun(t *testing.T) {
 	bare := pushBase(t, host+"/base:bare", runtime.GOARCH, map[string]string{"bin/sh": os.DevNull})
 	foreign := pushBase(t, host+"/base:foreign", "s390x", nil)
 	for want, args := range map[string][]string{
-		"lacks git, ssh, CA certificates": {"--version", version, "package", "--base", bare, runtime.GOARCH},
-		"it is for s390x":                 {"--version", version, "package", "--base", foreign, runtime.GOARCH},
-		"set BASE to use another":         {"--version", version, "package", "--base", host + "/base:absent", runtime.GOARCH},
-		"make package builds it":          {"--version", "v9.9.9", "--image", host + "/provider", "push"},
-		"is not a version":                {"--version", "../1.0", "archives"},
-		"is not a repository":             {"--version", version, "--image", host + "/provider:v1", "push"},
+		"lacks git, ssh, CA certificates": {"--tag", version, "package", "--base", bare, runtime.GOARCH},
+		"it is for s390x":                 {"--tag", version, "package", "--base", foreign, runtime.GOARCH},
+		"set BASE to use another":         {"--tag", version, "package", "--base", host + "/base:absent", runtime.GOARCH},
+		"make package builds it":          {"--tag", "v9.9.9", "--image", host + "/provider", "push"},
+		"is not a version":                {"--tag", "../1.0", "archives"},
+		"is not a repository":             {"--tag", version, "--image", host + "/provider:v1", "push"},
 	} {
 		if said, err := tryDist(t, args...); err == nil || !strings.Contains(said, want) {
 			t.Errorf("dist %s gave %v and %q, want a failure that says %q", args, err, said, want)
