@@ -33,9 +33,7 @@ type hcpEnv struct {
 func newHCPEnv(t *testing.T) hcpEnv {
 	t.Helper()
 	srv := hcpfake.New(t, hcpfake.Options{})
-	e := hcpEnv{workspaceEnv: newWorkspaceEnv(t, harness.WithMaxConcurrentRuns(16)), srv: srv}
-	e.Timeout *= 2 // Many cases take turns.
-	return e
+	return hcpEnv{workspaceEnv: newWorkspaceEnv(t, harness.WithMaxConcurrentRuns(16)), srv: srv}
 }
 
 // cases runs subtests that mostly wait, so more at once than -parallel allows.
