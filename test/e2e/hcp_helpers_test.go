@@ -73,8 +73,8 @@ func (e hcpEnv) putToken(token string) harness.Object {
 	return e.putSecret(e.name+"-token", map[string]string{"token": token + "\n"})
 }
 
-func (e hcpEnv) configure(more string) harness.Object {
-	return e.Applyf(`
+func (e hcpEnv) configure(more string) {
+	e.Applyf(`
 apiVersion: terraplane.crossplane.io/v1alpha1
 kind: ProviderConfig
 metadata: {name: %s}
