@@ -109,7 +109,7 @@ func (b *base) index() error {
 		if err != nil {
 			return err
 		}
-		name := path.Join("/", header.Name)
+		name := path.Join("/", header.Name) //nolint:gosec // Only a key: nothing is extracted.
 		b.paths[name], b.fileNames[path.Base(name)] = true, true
 		switch name {
 		case "/etc/passwd":

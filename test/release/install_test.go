@@ -118,7 +118,7 @@ func TestGoInstallFromGit(t *testing.T) {
 		cache := output(t, exec.CommandContext(context.Background(), "go", "env", "GOMODCACHE"))
 		unpacked := filepath.Join(cache, module+"@"+pseudoVersion)
 		downloads, _ := filepath.Glob(filepath.Join(cache, "cache", "download", module, "@v", pseudoVersion+".*"))
-		_ = filepath.WalkDir(unpacked, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) })
+		_ = filepath.WalkDir(unpacked, func(path string, _ os.DirEntry, _ error) error { return os.Chmod(path, 0o700) }) //nolint:gosec // Go has just unpacked it, and a module has no links.
 		for _, path := range append(downloads, unpacked) {
 			must(t, os.RemoveAll(path))
 		}
