@@ -27,6 +27,7 @@ type ProviderConfigSpec struct {
 
 	// Engine to run.
 	// +optional
+	// +nullable
 	Engine *Engine `json:"engine,omitempty"`
 
 	// AllowedNamespaces lists the namespaces whose resources may use this
@@ -49,6 +50,7 @@ type ProviderConfigSpec struct {
 	// generated kinds, by name: postgresql, tls.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
+	// +nullable
 	Providers map[string]Settings `json:"providers,omitempty"`
 }
 
@@ -69,6 +71,7 @@ type File struct {
 type Settings struct {
 	// Config holds settings of any type. It wins over configFrom.
 	// +optional
+	// +nullable
 	Config map[string]extv1.JSON `json:"config,omitempty"`
 
 	// ConfigFrom reads each key of a Secret or ConfigMap as a setting. Later

@@ -10,6 +10,9 @@ import (
 // +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$`
 type Duration string
 
+// Objects are nullable because server-side apply turns {} into null when it
+// removes an object's last field.
+
 // WorkspaceParameters say what to run, and how.
 type WorkspaceParameters struct {
 	// Source of the root module.
@@ -17,6 +20,7 @@ type WorkspaceParameters struct {
 
 	// Vars are input variables of any type. They win over varsFrom.
 	// +optional
+	// +nullable
 	Vars map[string]extv1.JSON `json:"vars,omitempty"`
 
 	// VarsFrom reads input variables from elsewhere. Later entries win.
@@ -32,10 +36,12 @@ type WorkspaceParameters struct {
 	// Backend says where the state lives. The default is the module's own
 	// backend, or else the provider's store.
 	// +optional
+	// +nullable
 	Backend *Backend `json:"backend,omitempty"`
 
 	// Engine overrides the ProviderConfig's.
 	// +optional
+	// +nullable
 	Engine *Engine `json:"engine,omitempty"`
 
 	// Approval says which plans wait for the approve annotation: none (Auto, the
@@ -53,10 +59,12 @@ type WorkspaceParameters struct {
 
 	// Drift says what to do about changes made outside the Workspace.
 	// +optional
+	// +nullable
 	Drift *Drift `json:"drift,omitempty"`
 
 	// Retry says how failed runs are repeated.
 	// +optional
+	// +nullable
 	Retry *Retry `json:"retry,omitempty"`
 
 	// Timeout interrupts a plan or an apply that takes longer. The default is 1h.
@@ -76,6 +84,7 @@ type WorkspaceParameters struct {
 
 	// HCP holds the settings of the remote workspace. Other executions ignore it.
 	// +optional
+	// +nullable
 	HCP *HCPWorkspace `json:"hcp,omitempty"`
 }
 

@@ -95,6 +95,20 @@ func (p *Pool) Start(ctx context.Context) error {
 	return nil
 }
 
+// Drain waits, for no longer than timeout, until a Pool whose context has ended
+// has no operation left.
+func (p *Pool) Drain(timeout time.Duration) {
+	drained := make(chan struct{})
+	go func() {
+		p.wg.Wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(timeout):
+	}
+}
+
 // Submit queues op and returns at once. It takes the place of an operation that
 // is queued for the same object, and is refused while one is running.
 func (p *Pool) Submit(op Operation) bool {

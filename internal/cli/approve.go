@@ -41,6 +41,9 @@ func (s *Session) waitingPlan(ctx context.Context, name, planID string) (*v1alph
 		return nil, nil, err
 	}
 	r := ws.Status.AtProvider.Run
+	if err := checkOurs(r); err != nil {
+		return nil, nil, err
+	}
 	if awaitsApproval(r) && (planID == "" || planID == r.PlanID) {
 		return ws, r, checkNotPaused(ws)
 	}

@@ -23,6 +23,9 @@ func (s *Session) Cancel(ctx context.Context, name, id string, wait bool) error 
 		return errors.Errorf("Workspace %s has two runs under way: name %s (%s) or %s (%s)", ws.Name, active[0].ID, active[0].Type, active[1].ID, active[1].Type)
 	}
 	r, err := s.chooseRun(ws, id)
+	if err == nil {
+		err = checkOurs(r)
+	}
 	if err != nil {
 		return err
 	}

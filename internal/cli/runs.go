@@ -92,7 +92,17 @@ func (s *Session) chooseRun(ws *v1alpha1.Workspace, id string) (*v1alpha1.Run, e
 
 func phase(r *v1alpha1.Run) run.Phase { return run.Phase(r.Phase) }
 
-func awaitsApproval(r *v1alpha1.Run) bool { return r != nil && phase(r) == run.AwaitingApproval }
+func awaitsApproval(r *v1alpha1.Run) bool {
+	return r != nil && phase(r) == run.AwaitingApproval && checkOurs(r) == nil
+}
+
+// checkOurs refuses a run that someone started at the remote end.
+func checkOurs(r *v1alpha1.Run) error {
+	if r == nil || r.Trigger != string(run.ByOthers) || r.Remote == nil || phase(r).Final() {
+		return nil
+	}
+	return errors.Errorf("%s was not started by Terraplane: confirm, discard or cancel it at %s", r.ID, r.Remote.URL)
+}
 
 func counts(r *v1alpha1.Run) string {
 	switch c := r.Changes; {

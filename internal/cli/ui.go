@@ -23,7 +23,7 @@ type stream struct {
 }
 
 func newStream(f *os.File) stream {
-	terminal := term.IsTerminal(int(f.Fd())) //nolint:gosec // A descriptor is small.
+	terminal := term.IsTerminal(int(f.Fd()))
 	return stream{File: f, terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && !dumbTerminal()}
 }
 
@@ -85,7 +85,7 @@ func (u *UI) progress(doing string) {
 		u.frame++
 		line := []rune(fmt.Sprintf("%c %s (%s)", `|/-\`[u.frame%4], doing, elapsed))
 		// A line that wraps cannot be erased.
-		if width, _, err := term.GetSize(int(u.err.Fd())); err == nil && width > 1 { //nolint:gosec // A descriptor is small.
+		if width, _, err := term.GetSize(int(u.err.Fd())); err == nil && width > 1 {
 			line = line[:min(len(line), width-1)]
 		}
 		u.write(u.err, u.err.paint(dim, string(line)))

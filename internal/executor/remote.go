@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/pkg/errors"
+
 	"github.com/terraplane/provider-terraplane/internal/run"
 )
 
@@ -26,6 +28,9 @@ type Remote interface {
 	// Remove deletes the remote counterpart, if it is ours and holds nothing.
 	Remove(ctx context.Context, job *Job) error
 }
+
+// ErrNotEmpty is Remove's refusal of a counterpart that has resources.
+var ErrNotEmpty = errors.New("it still manages resources")
 
 // A Wait is remote work that is not done yet.
 type Wait struct {

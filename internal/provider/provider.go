@@ -93,6 +93,8 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	if err != nil {
 		return err
 	}
+	// A manager that loses its election returns at once, with engines still saving.
+	defer rt.Pool.Drain(engine.DefaultStopGrace + shutdownMargin)
 	controllers := newSafeStart(mgr)
 	controllers.add(func() error { return providerconfig.Setup(mgr, rt) })
 	executors := workspace.Executors{"": local.New(host), snapshot.ExecutionHCP: &hcp.Executor{}}
@@ -147,6 +149,8 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		LeaderElectionID:              "terraplane",
 		LeaderElectionNamespace:       o.Namespace,
 		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 ptr.To(time.Minute),
+		RenewDeadline:                 ptr.To(50 * time.Second),
 	}
 	if len(o.WatchNamespaces) > 0 {
 		opts.Cache.DefaultNamespaces = map[string]cache.Config{}

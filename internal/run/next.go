@@ -223,7 +223,8 @@ func (s *decider) takeRequests() {
 		if slot.Active() {
 			return
 		}
-		if r := l.take(request, t, d, s.now); r.whole() || t == Destroy {
+		// A request to review is no go-ahead until its plan is approved.
+		if r := l.take(request, t, d, s.now); r.whole() && !r.Options.Review || t == Destroy {
 			l.Hold, l.Unaccounted = nil, nil
 		}
 	}
@@ -248,6 +249,10 @@ func (s *decider) startWhatIsDue() {
 	d, l := s.d, s.l
 	if !d.Deleting {
 		l.Destroyed = false // An object that adopts a record starts afresh.
+		if l.Hold != nil && strings.HasPrefix(l.Hold.For, destroyGoal) {
+			l.Hold = nil
+			l.clearProblem()
+		}
 	}
 	if l.Hold != nil && l.Hold.For == "" && !d.Deleting {
 		// The run was cancelled before it had inputs, so it stands for the next.

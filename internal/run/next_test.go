@@ -141,3 +141,29 @@ func TestAnEarlierRequestIsNoGoAheadAfterACutOffCreate(t *testing.T) {
 	step = Next(d, step.Ledger, Observed{Now: w.now.Add(time.Hour)})
 	w.require(step.Work.Action == DoPlan && step.Ledger.Unaccounted == nil, "the later request led to %v", step.Work)
 }
+
+func TestAFailedReviewDoesNotUndoACancel(t *testing.T) {
+	w := calm(t, 0)
+	d := w.spec
+	d.Inputs = "changed"
+	step := Next(d, w.load(), Observed{Now: w.now})
+	l := step.Ledger.Begin(step.Work, d, "", w.now).Fail(Failure{Stop: StopCancelled}, d, w.now)
+
+	d.Requests = []Request{{Token: "let me see", Type: Apply, Options: Options{Review: true}}}
+	step = Next(d, l, Observed{Now: w.now})
+	l = step.Ledger.Begin(step.Work, d, "", w.now).Fail(Failure{Message: "no network"}, d, w.now)
+	step = Next(d, l, Observed{Now: w.now.Add(time.Hour)})
+	w.require(step.Work == Work{}, "what was cancelled goes on unseen: %v", step.Work)
+}
+
+func TestResourcesFoundAtRemovalAreDestroyedOnce(t *testing.T) {
+	w := calm(t, 0)
+	d := w.spec
+	d.Deleting, d.Remote = true, true
+	l, ok := Ledger{Salt: "s", Destroyed: true, Site: &Site{}}.Reopened()
+	step := Next(d, l, Observed{Now: w.now})
+	w.require(ok && step.Work.Action == DoPlan && step.Ledger.Run.Type == Destroy, "no destroy follows: %v", step.Work)
+
+	_, ok = step.Ledger.Begin(step.Work, d, "", w.now).Planned(PlanResult{}, d, w.now).Reopened()
+	w.require(!ok, "a second destroy follows")
+}

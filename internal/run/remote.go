@@ -63,6 +63,8 @@ func (s *decider) resume() {
 	case stop != "":
 	case planning && r.Type != Destroy && r.Type != Plan && d.Inputs != "" && d.Inputs != r.Inputs:
 		stop = StopObsolete // It may wait there for long, for a policy's override.
+	case r.Type == Check && s.requested():
+		stop = StopObsolete
 	case s.due(attempt.Started.Add(d.Timeout)):
 		stop = StopTimeout
 	}
@@ -72,6 +74,11 @@ func (s *decider) resume() {
 	if s.due(attempt.ResumeAt) {
 		s.Work = attempt.Work
 	}
+}
+
+func (s *decider) requested() bool {
+	request := s.d.Pending(*s.l)
+	return request != nil && s.canTake(request)
 }
 
 // tendSite chooses work on the remote counterpart when no run has any.
@@ -182,4 +189,15 @@ func (l Ledger) Removed() Ledger {
 	l = l.copy()
 	l.Site = nil
 	return l
+}
+
+// Reopened returns the Ledger after the remote counterpart turned out to hold
+// resources that were applied unseen. It is false if a destroy has already run.
+func (l Ledger) Reopened() (Ledger, bool) {
+	if l.Run != nil && l.Run.Type == Destroy && l.Run.Phase == Succeeded {
+		return l, false
+	}
+	l = l.copy()
+	l.Touched, l.Destroyed = true, false
+	return l, true
 }

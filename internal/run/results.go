@@ -46,6 +46,9 @@ func (l Ledger) Begin(w Work, d Desired, revision string, now time.Time) Ledger 
 	case DoApply:
 		r.Phase = Applying
 		l.Touched = true
+		if r.whole() && r.Options.Review {
+			l.Hold, l.Unaccounted = nil, nil
+		}
 		if r.repeatable() || r.Type == Destroy {
 			l.Applied = ""
 		}
@@ -132,7 +135,7 @@ func (l *Ledger) succeed(r *Run, now time.Time) {
 		l.Unaccounted = nil
 	case r.whole():
 		l.Applied, l.Touched, l.Provisioned, l.Imported = r.Inputs, true, true, false
-		l.Drift = &Drift{At: now, Inputs: r.Inputs}
+		l.Drift, l.Unaccounted = &Drift{At: now, Inputs: r.Inputs}, nil
 	case l.Applied != r.Inputs:
 		return // It settles nothing of what failed before it.
 	}

@@ -39,6 +39,9 @@ type Snapshot struct {
 	// holds every value that did.
 	SecretVariables []string `json:"secretVariables,omitempty"`
 	Secrets         []string `json:"secrets,omitempty"`
+
+	// Origins tells, for each of SecretVariables, which input gave it.
+	Origins map[string]string `json:"origins,omitempty"`
 }
 
 // A Module is a root module, as it was fetched.
@@ -132,7 +135,9 @@ func (s *Snapshot) WithCredentials(live *Snapshot, backendSecrets []string) *Sna
 	out.Secrets = slices.Concat(s.Secrets, live.Secrets)
 	out.Environment.Env = overlay(s.Environment.Env, live.Environment.Env, slices.Collect(maps.Keys(live.Environment.Env)))
 	out.Environment.Files = overlay(s.Environment.Files, live.Environment.Files, slices.Collect(maps.Keys(live.Environment.Files)))
-	out.Variables = overlay(s.Variables, live.Variables, live.SecretVariables)
+	// With its own Secret gone, a variable falls back to one that it overrode.
+	rotated := slices.DeleteFunc(slices.Clone(live.SecretVariables), func(name string) bool { return live.Origins[name] != s.Origins[name] })
+	out.Variables = overlay(s.Variables, live.Variables, rotated)
 	if live.Backend.Type == s.Backend.Type {
 		out.Backend.Config = overlay(s.Backend.Config, live.Backend.Config, backendSecrets)
 	}

@@ -71,3 +71,18 @@ func TestWithCredentialsTakesNothingElse(t *testing.T) {
 		t.Error("the stored snapshot was changed")
 	}
 }
+
+func TestWithCredentialsTakesNoValueThatWasOverridden(t *testing.T) {
+	from := func(origin, value string) *Snapshot {
+		return &Snapshot{
+			Variables:       map[string]json.RawMessage{"host": json.RawMessage(value)},
+			SecretVariables: []string{"host"}, Origins: map[string]string{"host": origin},
+		}
+	}
+	applied := from("prod", `"a"`)
+	for origin, want := range map[string]string{"prod": `"b"`, "defaults": `"a"`} {
+		if got := applied.WithCredentials(from(origin, `"b"`), nil).Variables["host"]; string(got) != want {
+			t.Errorf("live from %s: got %s, want %s", origin, got, want)
+		}
+	}
+}

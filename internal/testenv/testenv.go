@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -26,10 +27,13 @@ type Options struct {
 	ControllerManager bool
 }
 
+// The first call of SetLogger races with any other.
+var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 // StartControlPlane starts a control plane for TestMain, which must stop it.
 // It silences controller-runtime's global logger unless that is already set.
 func StartControlPlane(ctx context.Context, o Options) (*controlplane.ControlPlane, error) {
-	log.SetLogger(logr.Discard())
+	silence()
 	finder, err := tools.NewFinder(os.Stderr)
 	if err != nil {
 		return nil, err

@@ -60,6 +60,7 @@ spec:
                 type: array
               engine:
                 description: Engine to run.
+                nullable: true
                 properties:
                   name:
                     description: Name of the engine. The default is OpenTofu.
@@ -286,6 +287,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       description: Config holds settings of any type. It wins over
                         configFrom.
+                      nullable: true
                       type: object
                     configFrom:
                       description: |-
@@ -350,6 +352,7 @@ spec:
                   Providers holds the settings of each Terraform provider that has
                   generated kinds, by name: postgresql, tls.
                 maxProperties: 128
+                nullable: true
                 type: object
             type: object
             x-kubernetes-validations:

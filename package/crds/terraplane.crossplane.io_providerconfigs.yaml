@@ -59,6 +59,7 @@ spec:
                 type: array
               engine:
                 description: Engine to run.
+                nullable: true
                 properties:
                   name:
                     description: Name of the engine. The default is OpenTofu.
@@ -285,6 +286,7 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       description: Config holds settings of any type. It wins over
                         configFrom.
+                      nullable: true
                       type: object
                     configFrom:
                       description: |-
@@ -349,6 +351,7 @@ spec:
                   Providers holds the settings of each Terraform provider that has
                   generated kinds, by name: postgresql, tls.
                 maxProperties: 128
+                nullable: true
                 type: object
             type: object
             x-kubernetes-validations:

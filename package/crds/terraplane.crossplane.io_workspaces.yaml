@@ -92,12 +92,14 @@ spec:
                     description: |-
                       Backend says where the state lives. The default is the module's own
                       backend, or else the provider's store.
+                    nullable: true
                     properties:
                       config:
                         additionalProperties:
                           x-kubernetes-preserve-unknown-fields: true
                         description: Config holds settings of any type. It wins over
                           configFrom.
+                        nullable: true
                         type: object
                       configFrom:
                         description: |-
@@ -198,6 +200,7 @@ spec:
                   drift:
                     description: Drift says what to do about changes made outside
                       the Workspace.
+                    nullable: true
                     properties:
                       interval:
                         description: Interval between checks. The default is 10m.
@@ -213,6 +216,7 @@ spec:
                     type: object
                   engine:
                     description: Engine overrides the ProviderConfig's.
+                    nullable: true
                     properties:
                       name:
                         description: Name of the engine. The default is OpenTofu.
@@ -319,6 +323,7 @@ spec:
                   hcp:
                     description: HCP holds the settings of the remote workspace. Other
                       executions ignore it.
+                    nullable: true
                     properties:
                       adopt:
                         description: |-
@@ -433,6 +438,7 @@ spec:
                         == 'agent')
                   retry:
                     description: Retry says how failed runs are repeated.
+                    nullable: true
                     properties:
                       attempts:
                         description: |-
@@ -642,6 +648,7 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     description: Vars are input variables of any type. They win over
                       varsFrom.
+                    nullable: true
                     type: object
                   varsFrom:
                     description: VarsFrom reads input variables from elsewhere. Later

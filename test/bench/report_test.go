@@ -47,7 +47,7 @@ func BenchmarkReport(b *testing.B) {
 	if err := os.Symlink(program.Tofu(b), filepath.Join(bin, "real")); err != nil {
 		b.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(bin, "tofu"), []byte(notingEngine), 0o700); err != nil { //nolint:gosec // It is a program.
+	if err := os.WriteFile(filepath.Join(bin, "tofu"), []byte(notingEngine), 0o700); err != nil {
 		b.Fatal(err)
 	}
 	e := harness.New(b, harness.WithPoll(10*time.Minute), harness.WithEnv("PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH")))

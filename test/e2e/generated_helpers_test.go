@@ -278,7 +278,7 @@ func (e kindsEnv) obstruct(sql string) obstacle {
 func (o obstacle) waitHolding(statements int) {
 	o.e.t.Helper()
 	o.e.Eventually(fmt.Sprintf("%d statements to be held up", statements), func() bool {
-		return postgres.Value[int](o.e.t, o.e.Postgres(), "SELECT count(*) FROM pg_stat_activity WHERE $1 = ANY(pg_blocking_pids(pid))", int32(o.conn.PgConn().PID())) >= statements
+		return postgres.Value[int](o.e.t, o.e.Postgres(), "SELECT count(*) FROM pg_stat_activity WHERE $1::bigint = ANY(pg_blocking_pids(pid))", int64(o.conn.PgConn().PID())) >= statements
 	})
 }
 

@@ -50,7 +50,7 @@ func TestAnEntryAloneAddsAProvider(t *testing.T) {
 
 	var log strings.Builder
 	cmd := exec.Command(filepath.Join(dir, "provider"), "--namespace="+e.StoreNamespace, "--watch-namespace="+e.Namespace, //nolint:noctx // Stopped below.
-		"--work-dir="+t.TempDir(), "--plugin-dir="+program.PluginDir(t), "--metrics-bind-address=0", "--health-probe-bind-address=0")
+		"--work-dir="+t.TempDir(), "--plugin-dir="+program.PluginDir(t), "--no-download-engines", "--metrics-bind-address=0", "--health-probe-bind-address=0")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig()), &log
 	provider, err := tether.Start(cmd)
 	if err != nil {

@@ -31,7 +31,7 @@ type workspaceEnv struct {
 func newWorkspaceEnv(t *testing.T, options ...harness.Option) workspaceEnv {
 	t.Helper()
 	e := workspaceEnv{Env: harness.New(t, options...), t: t}
-	e.Timeout = 5 * time.Minute // A wait may span several runs, in a queue.
+	e.Timeout = 3 * time.Minute // A wait may span several runs, in a queue.
 	return e
 }
 

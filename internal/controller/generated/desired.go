@@ -134,19 +134,24 @@ func (h *handler) resolveAccess(ctx context.Context, reader inputs.Reader, ref *
 
 var (
 	configurationFile = regexp.MustCompile(`(?i)\.(tf|tofu|tfvars|tfstate|tfplan|tfrc)(\.json)?$|(^|/)\.?(terraform|tofu)`)
-	programVariable   = regexp.MustCompile(`^(LD_|DYLD_|TF_|TOFU_|XDG_|GO[A-Z]*$|GIT_|PLUGIN_|BASH_|GCONV_|(PATH|HOME|TMPDIR|ENV|SHELL)$)`)
+	// SDKs read files that can name a program to run, such as credential_process.
+	fileVariable    = regexp.MustCompile(`(?i)FILE|PATH|DIR|CONFIG|CREDENTIALS|EXEC|LOCATION`)
+	programVariable = regexp.MustCompile(`^(LD_|DYLD_|TF_|TOFU_|XDG_|GO[A-Z]*$|GIT_|PLUGIN_|BASH_|GCONV_|(PATH|HOME|TMPDIR|ENV|SHELL)$)`)
 )
 
 // confine keeps a configuration from adding Terraform code to a generated kind,
 // and a tenant's from choosing which programs the provider runs.
 func confine(a driver.Access, trusted bool) error {
 	for _, name := range slices.Sorted(maps.Keys(a.Files)) {
-		if configurationFile.MatchString(path.Clean(name)) && (!trusted || !strings.HasPrefix(name, "~/")) {
+		if !trusted && strings.HasPrefix(name, "~/") {
+			return errors.Errorf("file %s could change what the provider runs, so only a ClusterProviderConfig may write to the home directory", name)
+		}
+		if configurationFile.MatchString(path.Clean(name)) && !strings.HasPrefix(name, "~/") {
 			return errors.Errorf("file %s would be read as Terraform's own: give it another name, or give generated kinds a configuration without it", name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
-		if !trusted && programVariable.MatchString(name) {
+		if !trusted && (programVariable.MatchString(name) || fileVariable.MatchString(name)) {
 			return errors.Errorf("env %s changes what the provider runs, so only a ClusterProviderConfig may set it", name)
 		}
 	}

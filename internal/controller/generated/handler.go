@@ -31,7 +31,12 @@ const (
 
 	// How soon to look again at a record that another process is using.
 	contentionPause = time.Second
+
+	// So that nothing holds a slot for ever. Some databases take over an hour.
+	operationTimeout = 3 * time.Hour
 )
+
+var errDeleted = errors.New("the object was deleted")
 
 // Setup adds a generated kind's controller to a manager.
 func Setup(mgr manager.Manager, rt *lifecycle.Runtime, d driver.Driver, k kind.Kind) error {
@@ -56,6 +61,9 @@ type memo struct {
 	failures int
 	err      error
 	found    *finding
+
+	// destroying is true once the destroy has been submitted.
+	destroying bool
 }
 
 func (h *handler) storeKey(name types.NamespacedName) store.Key {
@@ -92,6 +100,8 @@ func (h *handler) Observe(ctx context.Context, obj kind.Object) (managed.Externa
 		}
 	}
 	switch wait := time.Until(last.due); {
+	case running && want.Delete && h.kind.Provider.StateOnly && !last.destroying:
+		h.Pool.Interrupt(key, errDeleted) // Such a create leaves nothing behind.
 	case running:
 	case digest != last.digest || wait <= 0:
 		h.submit(obj, want, digest, digest == last.digest || last.digest == "" && settled(obj))
@@ -119,13 +129,19 @@ func settled(obj kind.Object) bool {
 
 func (h *handler) submit(obj kind.Object, want *desired, digest string, routine bool) {
 	name, uid, poll := client.ObjectKeyFromObject(obj), obj.GetUID(), h.PollInterval(obj)
+	h.memos.Update(name, uid, func(m *memo) { m.destroying = want.Delete })
 	h.Submit(obj, routine, func(ctx context.Context) error {
 		started := time.Now()
 		op := &operation{
 			kind: h.kind, want: want, store: h.Store, driver: h.driver, key: h.storeKey(name),
 			owner: store.Owner{Name: name.Name, UID: uid}, log: h.Log.WithValues("kind", h.kind.GVK.Kind, "object", name.String()),
 		}
-		found, err := op.run(ctx)
+		bounded, cancel := context.WithTimeout(ctx, operationTimeout)
+		defer cancel()
+		found, err := op.run(bounded)
+		if bounded.Err() != nil && ctx.Err() == nil {
+			err = errors.Wrapf(err, "the operation was interrupted after %s", operationTimeout)
+		}
 		for _, e := range op.events {
 			h.Events.Event(h.reference(name, uid), e)
 		}

@@ -44,6 +44,8 @@ func (p *pass) showConditions() {
 	// A Workspace that only observes is checked once even when drift is Off.
 	watched := p.desired.Drift != run.Off || !p.desired.MayApply(ledger)
 	switch drift := ledger.Drift; {
+	case ledger.Check != nil && ledger.Check.Remote.Note != "" && (drift == nil || !drift.Found):
+		ws.SetConditions(condition(v1alpha1.TypeDrifted, corev1.ConditionUnknown, "CheckWaiting", ledger.Check.Remote.Note))
 	case drift != nil && drift.Found && watched:
 		ws.SetConditions(condition(v1alpha1.TypeDrifted, corev1.ConditionTrue, "DriftDetected", driftMessage(drift)))
 	case drift != nil && drift.Failures == 0 && watched:

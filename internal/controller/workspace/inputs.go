@@ -105,7 +105,9 @@ func (r *resolved) resolveBackend(ctx context.Context, reader inputs.Reader, spe
 	backend := snapshot.Backend{Type: spec.Type, Workspace: spec.Workspace, Config: map[string]json.RawMessage{}}
 	for name, value := range settings {
 		if text, isText := value.(string); isText && slices.Contains(reader.Secrets(), text) {
-			r.backendSecrets = append(r.backendSecrets, name)
+			if err == nil { // Or it may be one that a missing Secret overrode.
+				r.backendSecrets = append(r.backendSecrets, name)
+			}
 			value = strings.TrimRight(text, "\r\n")
 		}
 		backend.Config[name], _ = json.Marshal(value) //nolint:errchkjson // It was decoded from JSON.

@@ -77,6 +77,9 @@ func (t *task) tendSite(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 		if err = remote.Remove(ctx, t.job); err == nil {
 			return l.Removed(), nil
 		}
+		if reopened, ok := l.Reopened(); ok && errors.Is(err, executor.ErrNotEmpty) {
+			return reopened, nil
+		}
 	} else if found, err = remote.Sync(ctx, t.job); err == nil {
 		return t.reported(l).Synced(found, t.desired, now()), nil
 	}

@@ -28,11 +28,16 @@ type variables struct {
 
 	values map[string]json.RawMessage
 	secret map[string]bool
+
+	// origin is the input that is being read, and origins that of each value.
+	origin  string
+	origins map[string]string
 }
 
 func (v *variables) resolve(ctx context.Context, spec v1alpha1.WorkspaceParameters) {
 	// The environment's come first, as they do for the engine.
 	env := v.snapshot.Environment.Env
+	v.origins, v.snapshot.Origins = map[string]string{}, map[string]string{}
 	for name, text := range env {
 		if variable, ok := strings.CutPrefix(name, variablePrefix); ok {
 			v.offer(variable, v.fromText(variable, text), slices.Contains(v.reader.Secrets(), text))
@@ -40,6 +45,7 @@ func (v *variables) resolve(ctx context.Context, spec v1alpha1.WorkspaceParamete
 		}
 	}
 	for i, source := range spec.VarsFrom {
+		v.origin = snapshot.Sum(source)
 		v.note(errors.Wrapf(v.add(ctx, source), "varsFrom[%d]", i))
 	}
 	for name, value := range spec.Vars {
@@ -52,6 +58,7 @@ func (v *variables) resolve(ctx context.Context, spec v1alpha1.WorkspaceParamete
 	for _, name := range slices.Sorted(maps.Keys(v.values)) {
 		if v.secret[name] {
 			v.snapshot.SecretVariables = append(v.snapshot.SecretVariables, name)
+			v.snapshot.Origins[name] = v.origins[name]
 		}
 		if v.snapshot.Sensitive(name) {
 			value, _ := attrs.Decode[any](v.values[name])
@@ -61,7 +68,7 @@ func (v *variables) resolve(ctx context.Context, spec v1alpha1.WorkspaceParamete
 }
 
 func (v *variables) set(name string, value json.RawMessage, secret bool) {
-	v.values[name], v.secret[name] = attrs.Canonical(value), secret
+	v.values[name], v.secret[name], v.origins[name] = attrs.Canonical(value), secret, v.origin
 }
 
 // offer sets a variable only if the module declares it, so that a shared

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pkg/errors"
@@ -102,7 +103,12 @@ func (t *task) run(ctx context.Context) (result, err error) {
 		t.job.Run, t.job.Reviewed = *r, t.reviewed(r)
 		t.job.ObserveOnly = r.Type != run.Destroy && !t.desired.MayApply(ledger)
 		if t.work.Action == run.DoApply && (r.Type != run.Refresh || t.stored.applied == nil) {
-			parts[appliedPart] = t.job.Snapshot.Encode()
+			// Until the apply has succeeded, the state may hold the old secrets.
+			applied := *t.job.Snapshot
+			if t.stored.applied != nil {
+				applied.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(applied.Secrets, t.stored.applied.Secrets))))
+			}
+			parts[appliedPart] = applied.Encode()
 		}
 	}
 	ctx, lease, err := t.stored.record.Acquire(ctx, parts)
@@ -159,6 +165,9 @@ func (t *task) snapshot() *snapshot.Snapshot {
 		return s.planned
 	case ledger.Attempt != nil && s.planning != nil:
 		return s.planning.WithAccess(t.in.snapshot)
+	case ledger.Attempt != nil && ledger.Attempt.Hold != nil && last != nil && live != nil && live.BackendType() == last.BackendType():
+		last.Backend = live.Backend // A recovery has failed, and the backend may have been corrected since.
+		return last
 	case ledger.Attempt != nil:
 		return cmp.Or(last, live, t.in.snapshot)
 	case r == nil && t.desired.Deleting, r != nil && r.Type == run.Destroy && r.Trigger != run.ByRequest:
@@ -190,7 +199,10 @@ func (t *task) perform(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 		if l = t.reported(l); err != nil {
 			return t.unfinished(ctx, l, err)
 		}
-		return l.Done(now()), nil
+		if l = l.Done(now()); t.job.Run.Type == run.Apply && l.Applied == t.job.Run.Inputs {
+			t.record.Stage(store.Parts{appliedPart: t.job.Snapshot.Encode()})
+		}
+		return l, nil
 	case run.DoRecover:
 		if l.Attempt.Work.Action == run.DoPlan {
 			return l.Recovered(run.Recovery{}, d, now()), nil // A plan leaves nothing behind.

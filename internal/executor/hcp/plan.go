@@ -89,7 +89,7 @@ func (s *session) planned(ctx context.Context, t *tracked, r *tfe.Run) (executor
 		return executor.Planned{}, err
 	}
 	s.log(log.text)
-	if !applicable && !t.PlanOnly {
+	if asked := s.job.Run; !applicable && !t.PlanOnly && asked.Type != run.Refresh && len(asked.Options.Targets) == 0 {
 		s.Site.OnTrial = false
 	}
 	return executor.Planned{Text: log.text, PlanResult: run.PlanResult{

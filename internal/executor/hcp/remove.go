@@ -67,6 +67,8 @@ func (s *session) safeDelete(ctx context.Context, ws *tfe.Workspace) (err error)
 	switch {
 	case errors.As(err, new(*executor.Wait)), says(err, "being processed"):
 		return s.wait(removalPause, "")
+	case (conflict(err) || errors.Is(err, errInUse)) && ws.ResourceCount > 0:
+		return errors.Wrapf(executor.ErrNotEmpty, "cannot delete workspace %s (empty it there, or remove Delete from managementPolicies to leave it)", ws.Name)
 	case conflict(err), errors.Is(err, errInUse):
 		return errors.Errorf("%v: unlock or empty it there, or remove Delete from managementPolicies to leave it", failed(err, "delete workspace %s", ws.Name))
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/go-tfe"
 	"github.com/pkg/errors"
 
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor"
 	"github.com/terraplane/provider-terraplane/internal/run"
 )
 
@@ -55,18 +57,31 @@ func (s *session) workspaceToRunIn(ctx context.Context) (*tfe.Workspace, error) 
 	if r := s.job.Run; !s.destroying() {
 		return s.workspace(ctx, r.Type == run.Apply && r.Trigger == run.ByRequest)
 	}
-	if !s.Site.Owned {
+	if !s.Site.Owned || s.Site.OnTrial {
 		return nil, errNothingToDestroy
 	}
 	ws, err := s.read(ctx)
 	if errors.Is(err, errGone) {
-		s.log(fmt.Sprintf("Workspace %s is gone, and its state with it.\n", s.Site.ID))
-		return nil, errNothingToDestroy
+		return nil, s.goneBeforeDestroy(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return ws, s.checkRival(ws)
+}
+
+// goneBeforeDestroy judges a workspace that is not found, which is also the
+// answer to a token that has lost its access.
+func (s *session) goneBeforeDestroy(ctx context.Context) error {
+	data, err := s.job.Record.Get(ctx, executor.StatePart)
+	if err != nil {
+		return err
+	}
+	if state, err := engine.ParseState(data); err == nil && len(state.Objects()) > 0 {
+		return errors.Errorf("workspace %s had resources and is not found: it was deleted, or the token can no longer see it. Restore the token's access.", s.Site.ID) //nolint:revive // Advice follows it in the condition.
+	}
+	s.log(fmt.Sprintf("Workspace %s is gone, and its state with it.\n", s.Site.ID))
+	return errNothingToDestroy
 }
 
 func (s *session) post(ctx context.Context, t *tracked, ws *tfe.Workspace) error {
@@ -153,15 +168,23 @@ func (s *session) search(ctx context.Context, t *tracked) error {
 	// The current run needs no search index, and no share of the lists' own limit.
 	matches := []*tfe.Run{ws.CurrentRun}
 	isOther := func(r *tfe.Run) bool { return r == nil || r.Message != s.message(t) }
+	// The search index may lag, so the last look does without it.
+	lastLook := !t.MissingSince.IsZero() && time.Since(t.MissingSince) >= searchGrace
 	if isOther(ws.CurrentRun) {
 		matches, err = everyPage(func(page tfe.ListOptions) ([]*tfe.Run, *tfe.Pagination, error) {
 			options := &tfe.RunListOptions{ListOptions: page, Search: t.Local}
+			if lastLook {
+				options.Search = ""
+			}
 			if t.PlanOnly {
 				options.Operation = "plan_only" // They are hidden otherwise.
 			}
 			list, err := s.api.Runs.List(ctx, ws.ID, options)
 			if err != nil {
 				return nil, nil, err
+			}
+			if lastLook {
+				return list.Items, &tfe.Pagination{}, nil // The newest are enough.
 			}
 			return list.Items, list.Pagination, nil
 		})
@@ -176,7 +199,7 @@ func (s *session) search(ctx context.Context, t *tracked) error {
 	if t.MissingSince.IsZero() {
 		t.MissingSince = time.Now()
 	}
-	if missing := time.Since(t.MissingSince); missing < searchGrace {
+	if missing := time.Since(t.MissingSince); !lastLook {
 		return s.wait(min(missing+2*time.Second, searchGrace-missing), "The request to create the run got no clear answer. Looking for the run before asking again.")
 	}
 	t.Posted = false

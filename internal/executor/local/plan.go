@@ -28,7 +28,12 @@ func (e *Executor) Plan(ctx context.Context, job *executor.Job) (executor.Planne
 	if !destroying && len(data) > executor.MaxStateSize {
 		return executor.Planned{}, executor.ErrStateTooLarge
 	}
-	stored, err := engine.ParseState(data)
+	if job.Run.Type != run.Plan { // That may come between another plan and its apply.
+		if err := adoptRescued(ctx, job); err != nil {
+			return executor.Planned{}, err
+		}
+	}
+	data, stored, err := storedState(ctx, job)
 	if err != nil {
 		return executor.Planned{}, err
 	}

@@ -75,7 +75,7 @@ func (e *Executor) unsavedState(ctx context.Context, job *executor.Job) ([]byte,
 			continue
 		}
 		// An engine that fails to save does not always count the serial up.
-		if newest.Version == 0 || state.Lineage == newest.Lineage && state.Serial >= newest.Serial {
+		if same := state.Lineage == newest.Lineage; same && state.Serial >= newest.Serial || !same && !tracksAnything(newest) {
 			best, newest = data, state
 		}
 	}
@@ -96,12 +96,19 @@ func (w *workdir) reclaimBackend(ctx context.Context, unsaved []byte) error {
 	if errors.As(err, &locked) {
 		return err
 	}
-	if unsaved == nil {
-		return nil
+	copied, stored, err := storedState(ctx, w.job)
+	if err != nil {
+		return err
 	}
 	current, err := w.keepState(ctx)
 	if err != nil {
 		return err
+	}
+	if unsaved == nil && tracksAnything(stored) && !tracksAnything(current) && current.Lineage != stored.Lineage {
+		unsaved = copied // The backend is a new one, or has lost the state.
+	}
+	if unsaved == nil {
+		return nil
 	}
 	ours, err := engine.ParseState(unsaved)
 	if err != nil || len(current.Objects()) > 0 && current.Serial > ours.Serial {
@@ -156,6 +163,8 @@ func (w *workdir) replay(ctx context.Context, j *journal) (run.Recovery, error) 
 		case e.Stage == engine.Started:
 			started = true
 			note(c.Address, "its create was cut off")
+		case e.Stage == engine.Errored && !inState:
+			note(c.Address, "its create failed, perhaps part of the way")
 		}
 	}
 	if !started {
@@ -177,4 +186,32 @@ func (w *workdir) importAgain(ctx context.Context, made engine.Progress, occupie
 	}
 	_, err := w.keepState(ctx)
 	return err
+}
+
+// adoptRescued takes the state of an apply that lost its lease and ended only
+// after its successor had recovered without it, if that state knows more.
+func adoptRescued(ctx context.Context, job *executor.Job) error {
+	data, err := job.Record.Get(ctx, executor.RescuedPart)
+	if err != nil || data == nil || job.Snapshot.BackendType() != "" {
+		return err
+	}
+	_, stored, err := storedState(ctx, job)
+	if err != nil {
+		return err
+	}
+	parts, rescued, err := executor.StateParts(data, job.Redactor)
+	if err != nil || parts == nil {
+		return err
+	}
+	known, more := stored.Objects(), rescued.Objects()
+	for address, object := range known {
+		if other, ok := more[address]; !ok || other.ID() != object.ID() {
+			return nil // Something has been applied since.
+		}
+	}
+	if len(more) == len(known) {
+		parts = map[string][]byte{}
+	}
+	parts[executor.RescuedPart] = nil
+	return job.Record.Save(ctx, parts)
 }

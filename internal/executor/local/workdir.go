@@ -265,6 +265,12 @@ func (w *workdir) keepState(ctx context.Context) (*engine.State, error) {
 		return nil, err
 	}
 	parts, state, err := executor.StateParts(data, w.job.Redactor)
+	if err == nil && w.state == nil && !tracksAnything(state) && len(state.Outputs) == 0 {
+		// For a backend that has no state, an engine makes an empty one up.
+		if _, stored, err := storedState(context.WithoutCancel(ctx), w.job); err != nil || stored.Lineage != state.Lineage {
+			return state, err
+		}
+	}
 	w.job.Record.Stage(parts)
 	return state, err
 }
