@@ -21,6 +21,9 @@ type WorkspaceParameters struct {
 	// Vars are input variables of any type. They win over varsFrom.
 	// +optional
 	// +nullable
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
 	Vars map[string]extv1.JSON `json:"vars,omitempty"`
 
 	// VarsFrom reads input variables from elsewhere. Later entries win.

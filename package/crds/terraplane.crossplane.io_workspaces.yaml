@@ -644,12 +644,11 @@ spec:
                     pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
                     type: string
                   vars:
-                    additionalProperties:
-                      x-kubernetes-preserve-unknown-fields: true
                     description: Vars are input variables of any type. They win over
                       varsFrom.
                     nullable: true
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   varsFrom:
                     description: VarsFrom reads input variables from elsewhere. Later
                       entries win.

@@ -64,14 +64,16 @@ func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config clien
 		}
 		q.AddAfter(reconcile.Request{NamespacedName: key}, countDelay)
 	}
-	// A count that lost a race to another write is made again by that write.
 	reconciler := reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		result, err := r.Reconcile(ctx, req)
-		return result, resource.Ignore(kerrors.IsConflict, err)
+		if kerrors.IsConflict(err) || result.RequeueAfter > 0 {
+			return reconcile.Result{RequeueAfter: 2 * countDelay}, nil // Mostly a lost race.
+		}
+		return result, err
 	})
 	err := builder.ControllerManagedBy(mgr).
 		Named(name).
-		For(config).
+		For(config, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(config, lifecycle.WakeReaders(rt, kind), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.ProviderConfigUsage{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { recount(e.Object, q) },
