@@ -18,6 +18,9 @@ import (
 // provider stops.
 var ErrShutdown = errors.New("the provider is shutting down")
 
+// ErrCrashed is the result of an operation that panicked.
+var ErrCrashed = errors.New("the operation crashed: see the provider's log")
+
 // A Key names the object that an operation is for.
 type Key struct {
 	Kind string
@@ -251,7 +254,7 @@ func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
 func (p *Pool) survive(key Key, work func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = errors.New("the operation crashed: see the provider's log")
+			err = ErrCrashed
 			p.log.Error(err, "Panic", "kind", key.Kind, "object", key.NamespacedName, "panic", r, "stack", string(debug.Stack()))
 		}
 	}()

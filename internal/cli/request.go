@@ -165,7 +165,7 @@ func (s *Session) awaitTaken(ctx context.Context, ws *v1alpha1.Workspace, token 
 			return false, errors.Errorf("Workspace %s cannot run: %s", ws.Name, unsynced(ws))
 		}
 		s.waitForProvider(ws)
-		return false, nil
+		return false, nil //nolint:nilerr // A pause is waited out.
 	})
 	return taken, err
 }

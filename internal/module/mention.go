@@ -120,7 +120,8 @@ func (s *scanner) json(value any, keys []string) {
 
 func (s *scanner) expression(expr hclsyntax.Expression) {
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if s.used[node] {
+		// The scope of a for expression is the one node that cannot be a map key.
+		if _, isScope := node.(hclsyntax.ChildScope); isScope || s.used[node] {
 			return nil
 		}
 		switch e := node.(type) {

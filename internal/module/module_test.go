@@ -159,6 +159,7 @@ func TestDigest(t *testing.T) {
 		"Format":        {local(`format("%s/../shared/%s", path.module, var.a)`), "shared/a", "other/a app/README.md"},
 		"Indirect":      {local(`"${local.here}/../shared/a"`), "shared/a", "shared/b"},
 		"Command":       {local(`"sh ${path.module}/../a.sh -f ../b.txt ${var.a}"`), "a.sh b.txt", "c.txt app/README.md"},
+		"For":           {local(`{for k, v in var.a : k => file("../shared/${v}") if v != ""}`), "shared/a", "other/a"},
 		"Prose":         {files{"app/main.tf": `variable "a" { description = "See ../README.md" }`}, "app/a.txt", "README.md"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -185,7 +185,7 @@ func (l Ledger) id(prefix string, parts ...string) string {
 
 // offset is this Workspace's own place within an interval.
 func (l Ledger) offset(interval time.Duration) time.Duration {
-	return time.Duration(binary.BigEndian.Uint64(l.keyed("offset"))>>1) % interval //nolint:gosec // Shifted to fit.
+	return time.Duration(binary.BigEndian.Uint64(l.keyed("offset"))>>1) % interval
 }
 
 // Used reports whether a token has been taken.

@@ -161,6 +161,14 @@ func (l *Lease) Release(ctx context.Context, parts Parts, onRetry func(error)) e
 	return err
 }
 
+// Abandon stops renewing a lease that will not be released, as after a panic,
+// so that it expires. After Release it does nothing.
+func (l *Lease) Abandon() {
+	l.giveUp.Stop()
+	l.cancel(ErrLeaseLost)
+	l.stop()
+}
+
 func (r *Record) holds(parts Parts) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -44,9 +44,10 @@ func migrateSamples(t *testing.T, e workspaceEnv) {
 	if len(objects) != 6 {
 		t.Errorf("got %d objects, want three Workspaces, two configurations and a ConfigMap", len(objects))
 	}
+	namespace := e.NewNamespace("converted")
 	for _, o := range objects {
 		if o.GetNamespace() != "" {
-			o.SetNamespace(e.Namespace)
+			o.SetNamespace(namespace)
 		}
 		e.check(e.Client.Create(t.Context(), o, client.DryRunAll, client.FieldValidation("Strict")))
 	}

@@ -196,6 +196,15 @@ output "value" { value = var.value }
 	if moved != created || back != created {
 		t.Errorf("changing the engine made the pet %s, %s and %s", created, moved, back)
 	}
+
+	// The module no longer names the provider that must delete its last resource.
+	for _, backend := range []string{"", "terraform {\n  backend \"local\" {}\n}\n"} {
+		e.waitOutput(e.inline("shrinking", backend+module, "vars: {value: with}"), "value", e.json("with"))
+		ws := e.waitOutput(e.inline("shrinking", backend+valueModule, "vars: {value: without}"), "value", e.json("without"))
+		if strings.Contains(e.storedPart(ws, "state"), "random_pet") {
+			t.Errorf("with the backend %q, the pet is still in the state", backend)
+		}
+	}
 }
 
 func wsBadInput(_ *testing.T, e workspaceEnv) {

@@ -42,6 +42,7 @@ func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
 	if err != nil {
 		return err
 	}
+	defer lease.Abandon()
 
 	before, expectedName := o.stored.State, o.stored.Pending.ExternalName
 	state, applyErr := o.session.Apply(leased)

@@ -94,7 +94,7 @@ func (h *handler) resolve(ctx context.Context, reader inputs.Reader, obj kind.Ob
 	}
 	var err error
 	if want.Access, err = h.resolveAccess(ctx, reader, obj.GetProviderConfigReference()); want.Delete {
-		return want, nil //nolint:nilerr // The stored access will do.
+		return want, nil // The stored access will do.
 	}
 	if err != nil || !want.MayCreate && !want.MayUpdate && !want.LateInit {
 		return want, err

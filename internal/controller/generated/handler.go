@@ -205,7 +205,7 @@ func (h *handler) Release(ctx context.Context, obj kind.Object) error {
 		return err
 	} else if err != nil || stored.Pending != nil || stored.State != nil && stored.Changed {
 		h.driver.Forget(record.Key().ID())
-		return nil
+		return nil //nolint:nilerr // A damaged record is kept too, and holds no orphan up.
 	}
 	// With this mark and no record, the object would seem to have lost its state.
 	if err := h.Edit(ctx, obj, func() { meta.RemoveAnnotations(obj, meta.AnnotationKeyExternalCreateSucceeded) }); err != nil {

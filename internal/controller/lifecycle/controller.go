@@ -77,7 +77,17 @@ func (c *Controller) Key(name types.NamespacedName) async.Key {
 // Submit queues an operation whose result goes to obj's status.
 func (c *Controller) Submit(obj client.Object, routine bool, run func(context.Context) error) {
 	name := client.ObjectKeyFromObject(obj)
-	c.Pool.Submit(async.Operation{Key: c.Key(name), Routine: routine, Run: run, Done: c.callbacks.For(name, obj.GetUID())})
+	report := c.callbacks.For(name, obj.GetUID())
+	c.Pool.Submit(async.Operation{Key: c.Key(name), Routine: routine, Run: run, Done: func(ctx context.Context, result error) {
+		report(ctx, result)
+		// A crash set no backoff, and the next operation waits for this callback.
+		if errors.Is(result, async.ErrCrashed) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(longestRequeue):
+			}
+		}
+	}})
 }
 
 // PollInterval returns how often an object is checked.

@@ -117,7 +117,8 @@ func (p *pass) judgeSource() {
 		p.in.stale = true
 	}
 	switch wait := time.Until(last.next); {
-	case p.in.source.remote == nil && !p.in.stale:
+	// Files that are back to what was stored still have a failure to clear.
+	case p.in.source.remote == nil && !p.in.stale && (checked || !p.sourceFailed()):
 	case !checked || wait <= 0 || p.in.stale && last.err == nil:
 		p.check = &sourceCheck{access: p.in.source.access, occasion: p.occasion()}
 	default:
@@ -125,10 +126,14 @@ func (p *pass) judgeSource() {
 	}
 }
 
+func (p *pass) sourceFailed() bool {
+	return p.ws.GetCondition(async.TypeLastAsyncOperation).Reason == reasonSourceFailure
+}
+
 func (p *pass) submitFetch() {
 	h, owner, wanted, check := p.handler, ownerOf(p.ws), p.in.source, *p.check
 	key, poll, desired, ledger := p.stored.record.Key(), p.PollInterval(p.ws), p.desired, p.stored.ledger
-	failing := p.ws.GetCondition(async.TypeLastAsyncOperation).Reason == reasonSourceFailure
+	failing := p.sourceFailed()
 	p.Submit(p.ws, !p.in.stale, func(ctx context.Context) error {
 		started := time.Now()
 		err := h.fetch(ctx, owner, key, wanted)
@@ -192,6 +197,7 @@ func (h *handler) fetch(ctx context.Context, owner owner, key store.Key, wanted 
 	if err != nil {
 		return err
 	}
+	defer lease.Abandon()
 	parts := store.Parts{}
 	if described.Archive, err = h.Store.Share(ctx, key, archive); err == nil {
 		parts[sourcePart] = encode(fetched{Spec: wanted.spec, Module: described})

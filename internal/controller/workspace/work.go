@@ -115,6 +115,7 @@ func (t *task) run(ctx context.Context) (result, err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer lease.Abandon()
 	t.Queues.Wake(t.Key(t.owner.NamespacedName)) // To show the new phase.
 	t.announce(ctx, t.owner, before, ledger)
 

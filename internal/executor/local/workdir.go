@@ -127,6 +127,12 @@ func (w *workdir) initialize(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if w.job.Snapshot.BackendType() == "" {
+		// So that init also installs the providers that only the state still needs.
+		if err := w.placeState(ctx); err != nil {
+			return err
+		}
+	}
 	if err := w.engine.Init(ctx, settings); err != nil {
 		return err
 	}
@@ -242,9 +248,16 @@ func (w *workdir) placeInputs(ctx context.Context) error {
 	if w.job.Snapshot.BackendType() != "" {
 		return nil
 	}
+	return w.placeState(ctx)
+}
+
+func (w *workdir) placeState(ctx context.Context) error {
 	data, err := w.job.Record.Get(ctx, executor.StatePart)
 	if err != nil {
 		return err
+	}
+	if w.state != nil {
+		w.state.Close()
 	}
 	w.state, err = w.engine.PlaceState(data)
 	return err

@@ -25,7 +25,7 @@ func NewRecorder(tb testing.TB) Recorder {
 		tb.Fatal(err)
 	}
 	for name, content := range map[string]string{"tofu": recordingEngine, "log": ""} {
-		if err := os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o700); err != nil { //nolint:gosec // One is a program.
+		if err := os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o700); err != nil {
 			tb.Fatal(err)
 		}
 	}
