@@ -17,7 +17,7 @@ func TestReference(t *testing.T) {
 	for page, lines := range map[string][]string{
 		"README.md":     {"[Database](postgresql.md#database)", "| `writeConnectionSecretToRef` | {name} |"},
 		"postgresql.md": {"| **`name`** | string | The name of the database. |", "| `owner` | string, *ref* Role |"},
-		"terraplane.md": {"| `approval` | `Auto`, `Destructive`, `Manual` |", "| **`source.git.url`** |", "| `vars` | map of any |", "Like `status.atProvider.history[]`."},
+		"terraplane.md": {"| `approval` | `Auto`, `Destructive`, `Manual` |", "| **`source.git.url`** |", "| `backend.config` | map of any |", "Like `status.atProvider.history[]`."},
 	} {
 		for _, line := range lines {
 			if !strings.Contains(string(files[referenceDir+"/"+page]), line) {

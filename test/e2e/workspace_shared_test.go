@@ -115,5 +115,12 @@ output "all" { value = [var.size, var.tags, var.zones, length(var.password)] }
 		return e.Get(applied["inline.yaml"]).Text("status.atProvider.outputs.nodes[" + i + "]")
 	}
 	e.waitOutput(applied["dependent.yaml"], "targets", e.json([]string{node("0") + ":9100", node("1") + ":9100"}))
-	e.waitOutput(applied["git.yaml"], "all", `[100,{"team":"a"},["a","b"],15]`)
+	// It holds the size, which came from a Secret, so status does not show it.
+	database := e.Get(applied["git.yaml"])
+	if got, want := e.storedPart(database, "outputs"), `[100,{"team":"a"},["a","b"],15]`; !strings.Contains(got, want) {
+		t.Errorf("the outputs are %s, want %s", got, want)
+	}
+	if got := e.atProvider(database).WithheldOutputs; !slices.Equal(got, []string{"all"}) {
+		t.Errorf("the withheld outputs are %q, want all", got)
+	}
 }
