@@ -20,6 +20,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/engine"
 	"github.com/terraplane/provider-terraplane/internal/module"
 	"github.com/terraplane/provider-terraplane/internal/run"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
 )
 
 var (
@@ -90,6 +91,12 @@ func Import(dir Directory) (*Result, error) {
 			return nil, err
 		}
 	}
+	stateFile := d.move.StateFile
+	if stateFile != "" {
+		stateFile, _ = filepath.Abs(stateFile) // As above, which has succeeded.
+	}
+	// Two directories of one name, or two of their workspaces, are not one source.
+	d.ws.Annotations[AnnotationOrigin] += " " + snapshot.Sum([]any{absolute, d.spec.Backend, stateFile})[:8]
 	return d.finish(), nil
 }
 

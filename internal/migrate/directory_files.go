@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -100,6 +101,18 @@ func (f *directoryFiles) reads(name string) bool {
 	return false
 }
 
+// writes reports whether a file resource of the code has that name.
+func (f *directoryFiles) writes(name string) bool {
+	resource := regexp.MustCompile(`(?ms)^resource\s+"local_(sensitive_)?file".*?(^\}|\z)`)
+	filename := regexp.MustCompile(`filename\s*=.*["/]` + regexp.QuoteMeta(name) + `"`)
+	for _, file := range f.code {
+		if slices.ContainsFunc(resource.FindAll(file.Data, -1), filename.Match) {
+			return true
+		}
+	}
+	return false
+}
+
 func (d *directoryDraft) importSource() error {
 	if d.dir.Source != "" {
 		return d.setRemoteSource("--source", d.dir.Source)
@@ -155,6 +168,8 @@ func (d *directoryDraft) moduleFiles() (map[string][]byte, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case d.files.writes(name):
+			d.notef(name, "left out, since the module writes it, perhaps with secrets.")
 		case secretFile.MatchString(name) || bytes.Contains(data, []byte("PRIVATE KEY-----")):
 			d.notef(name, "left out, since it looks like a credential. Put it in a Secret, and add it to the ClusterProviderConfig's files.")
 		case data != nil:

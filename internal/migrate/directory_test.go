@@ -101,3 +101,28 @@ func TestImportRefuses(t *testing.T) {
 		wantError(t, err, phrase)
 	}
 }
+
+func TestImportLeavesOutWhatTheModuleWrote(t *testing.T) {
+	r, err := migrate.Import(directory(t, files{
+		"main.tf":           "resource \"local_sensitive_file\" \"a\" {\n  filename = \"${path.module}/db.conf\"\n  content = file(\"db.tpl\")\n}\n",
+		"db.conf":           "marker",
+		"db.tpl":            "the template",
+		"terraform.tfstate": "{}",
+	}))
+	must(t, err)
+	wantNoMarker(t, r)
+	wantFields(t, r, "ConfigMap home/my-stack-terraplane-module", map[string]string{"data[db.tpl]": "the template"})
+}
+
+func TestImportTellsDirectoriesOfOneNameApart(t *testing.T) {
+	origin := func(dir migrate.Directory) string {
+		r, err := migrate.Import(dir)
+		must(t, err)
+		return r.Objects[len(r.Objects)-1].GetAnnotations()[migrate.AnnotationOrigin]
+	}
+	content := files{"main.tf": "locals {}", "terraform.tfstate": "{}"}
+	staging, prod := directory(t, content), directory(t, content)
+	if first, again, other := origin(staging), origin(staging), origin(prod); first != again || first == other {
+		t.Errorf("the origins are %q, %q again, and %q for the other", first, again, other)
+	}
+}

@@ -15,7 +15,8 @@ var (
 	// tracking starts those by which a deployment tool claims an object. It would
 	// prune a Workspace that has them and is not in its repository.
 	tracking = []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance", "app.kubernetes.io/instance", "app.kubernetes.io/managed-by",
-		"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name", "meta.helm.sh/", "applyset.kubernetes.io/"}
+		"kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name", "meta.helm.sh/", "applyset.kubernetes.io/",
+		"kapp.k14s.io/", "objectset.rio.cattle.io/"}
 )
 
 func (n notebook) carryMetadata(old Object, to *metav1.ObjectMeta) {
@@ -33,7 +34,10 @@ func (n notebook) carryMap(field string, old map[string]string) map[string]strin
 		switch {
 		case slices.ContainsFunc(tracking, starts):
 			n.notef(field+"["+key+"]", "left out, or the tool that deploys the old object might prune the new one.")
-		case !slices.ContainsFunc(bookkeeping, starts):
+		case slices.ContainsFunc(bookkeeping, starts):
+		case strings.Contains(old[key], `"spec"`):
+			n.notef(field+"["+key+"]", "left out, since it holds a copy of the old object, which may hold secrets.")
+		default:
 			carried[key] = old[key]
 		}
 	}

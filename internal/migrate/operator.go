@@ -157,7 +157,11 @@ func (d *draft) carrySettings(w *operated[operatorWorkspaceSpec]) error {
 	if spec.ExecutionMode == "local" {
 		return errors.Errorf("%s has executionMode local, so nothing runs on HCP Terraform: change the mode, or use `terraplane import`", w)
 	}
-	notes.each(w.unknown, leftOnHCP)
+	const runTrigger = "spec.applyRunTrigger"
+	notes.each(slices.DeleteFunc(slices.Clone(w.unknown), func(field string) bool { return field == runTrigger }), leftOnHCP)
+	if slices.Contains(w.unknown, runTrigger) {
+		notes.notef(runTrigger, "auto-apply is turned off, so the run that a trigger starts waits for a person on HCP Terraform.")
+	}
 	hcp.Description, hcp.Project, hcp.WorkingDirectory = spec.Description, spec.Project, spec.WorkingDirectory
 	hcp.Tags = slices.Compact(slices.Sorted(slices.Values(spec.Tags)))
 	switch agent := spec.ExecutionMode == "agent"; {
@@ -176,7 +180,9 @@ func (d *draft) carrySettings(w *operated[operatorWorkspaceSpec]) error {
 	} else if spec.TerraformVersion != "" {
 		notes.notef("spec.terraformVersion", "is not one exact version, so it "+leftOnHCP)
 	}
-	if spec.ApplyMethod == "auto" {
+	if spec.ApplyMethod == "auto" && spec.VersionControl != nil {
+		notes.notef("spec.applyMethod", "auto-apply is turned off, so the run that a push starts waits for a person on HCP Terraform, whatever approval says.")
+	} else if spec.ApplyMethod == "auto" {
 		notes.notef("spec.applyMethod", "approval starts as Manual. Set it to Auto once the plan is empty.")
 	}
 	switch spec.DeletionPolicy {

@@ -69,6 +69,7 @@ func TestProviderFields(t *testing.T) {
 		{"a file beats vars", "", inline + ", vars: [{key: k, value: a}], " + file, "spec.forProvider.vars", "null"},
 		{"applyArgs beat varmap", "", inline + ", varmap: {k: a}, applyArgs: [--var=k=b=c]", "spec.forProvider.vars", "{k: b=c}"},
 		{"a value beats its reference", "", inline + ", env: [{name: A, value: b, secretKeyRef: {name: s, key: k}}]", "spec.forProvider.env", "[{name: A, value: b}]"},
+		{"the kubernetes backend finds its cluster", "", `source: Inline, module: "terraform {\n backend \"kubernetes\" {}\n}"`, "spec.forProvider.env[0].name", "KUBERNETES_SERVICE_HOST"},
 		{"an entrypoint cannot climb", "", "source: Remote, module: github.com/a/b, entrypoint: ../x", "spec.forProvider.source.path", "x"},
 	} {
 		t.Run(c.why, func(t *testing.T) {
@@ -148,4 +149,9 @@ func TestStepsKeepTheStateSafe(t *testing.T) {
 		}
 		rest = after
 	}
+}
+
+func TestACopyOfTheOldObjectIsNotCarriedOver(t *testing.T) {
+	metadata := `name: a, labels: {kapp.k14s.io/app: marker}, annotations: {any.example/original: '{"spec": "marker"}'}`
+	wantNoMarker(t, convert(t, emptyConfig+tofuWorkspace(metadata, "", inline), options))
 }

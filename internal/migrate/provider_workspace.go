@@ -315,6 +315,12 @@ func (d *providerDraft) convertBackend() error {
 		// The environment may hold the rest of the backend's address.
 		d.state = snapshot.Sum([]any{d.config.object, code.BackendText, settings, workspace, d.old.envNamespace(d.spec.Env), d.spec.Env})
 	}
+	if kind == "kubernetes" || code.Backend == "kubernetes" {
+		// The old pod's environment had these, and in_cluster_config needs them.
+		d.spec.Env = append([]v1alpha1.EnvVar{
+			{Name: "KUBERNETES_SERVICE_HOST", Value: "kubernetes.default.svc"}, {Name: "KUBERNETES_SERVICE_PORT", Value: "443"},
+		}, d.spec.Env...)
+	}
 	return d.setBackend(kind, workspace, settings)
 }
 

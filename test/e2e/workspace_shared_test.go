@@ -29,6 +29,7 @@ func TestWorkspaces(t *testing.T) {
 		e.parallel("bad input", wsBadInput)
 		e.parallel("confinement", wsConfinement)
 		e.parallel("W6 secrets", wsSecretsStayHidden)
+		e.parallel("rotated secret", wsRotatedSecretStaysHidden)
 		e.parallel("W8 http backend", wsHTTPBackend)
 		e.parallel("moving state", wsMovingState)
 		e.parallel("pg lock", wsPostgresLock)

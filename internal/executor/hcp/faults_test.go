@@ -212,6 +212,24 @@ func TestAwkwardServers(t *testing.T) {
 				t.Errorf("it was created %d times", s.Creations())
 			}
 		},
+		"not-found-is-no-destroy": func(t *testing.T, s *subject) {
+			s.planAndApply()
+			check(t, srv.Person().Workspaces.DeleteByID(t.Context(), s.ID()))
+			s.record.saved[executor.StatePart] = []byte(`{"version": 4, "resources": [{"mode": "managed", "type": "a", "name": "b", "instances": [{}]}]}`)
+			s.begin(run.Destroy)
+			wantError(t, s.finish(s.plan), "had resources and is not found")
+		},
+		"adoption-on-trial-is-not-destroyed": func(t *testing.T, s *subject) {
+			theirs, err := srv.Person().Workspaces.Create(t.Context(), hcpfake.Organization, tfe.WorkspaceCreateOptions{Name: &s.name})
+			check(t, err)
+			s.job.Snapshot.HCP.Settings.Adopt = snapshot.HCPRef{ID: theirs.ID}
+			check(t, s.finish(s.plan))
+			s.begin(run.Destroy)
+			check(t, s.finish(s.plan))
+			if s.planned.HasChanges || len(s.Runs()) != 1 {
+				t.Errorf("the destroy has changes: %t, after %d runs", s.planned.HasChanges, len(s.Runs()))
+			}
+		},
 		"hidden-is-not-gone": func(t *testing.T, s *subject) {
 			token := srv.AddToken(hcpfake.TokenOptions{})
 			s.job.Snapshot.HCP.Access.Token = token
