@@ -29,6 +29,7 @@ linters:
         G302: "0755"
         G306: "0755"
     nolintlint:
+      allow-unused: true # Whether one is used depends on what the cache holds.
       require-explanation: true
       require-specific: true
   exclusions:
