@@ -3,8 +3,6 @@ package generated
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"maps"
 	"path"
 	"regexp"
@@ -22,6 +20,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/driver"
 	"github.com/terraplane/provider-terraplane/internal/inputs"
 	"github.com/terraplane/provider-terraplane/internal/kind"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
 )
 
 // desired is all that an operation needs to know of its object.
@@ -53,11 +52,7 @@ type access struct {
 	Secrets []string `json:"secrets,omitempty"`
 }
 
-func (d *desired) digest() string {
-	data, _ := json.Marshal(d) //nolint:errchkjson,musttag // All of it was decoded from JSON.
-	sum := sha256.Sum256(data)
-	return string(sum[:])
-}
+func (d *desired) digest() string { return snapshot.Sum(d) }
 
 // onceShown returns what will be wanted when a finding has been written to the
 // object, if nobody else changes it.

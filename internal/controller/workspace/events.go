@@ -23,7 +23,7 @@ const (
 )
 
 // newRunRecorder returns a recorder with allowances of its own. The manager's
-// drops an object's events after 25, which a few runs would use up.
+// drops an object's events of one reason after 25, which its runs would use up.
 func newRunRecorder(mgr manager.Manager) (event.Recorder, error) {
 	core, err := coreclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
@@ -94,7 +94,10 @@ func (h *handler) announce(ctx context.Context, o owner, before, after run.Ledge
 
 	if ended && len(after.History) == run.HistoryLength {
 		var keep []string
-		for _, r := range append([]*run.Run{after.Run, after.Plan}, pointers(after.History)...) {
+		for _, r := range after.History {
+			keep = append(keep, r.ID)
+		}
+		for _, r := range []*run.Run{after.Run, after.Plan} {
 			if r != nil {
 				keep = append(keep, r.ID)
 			}
@@ -103,14 +106,6 @@ func (h *handler) announce(ctx context.Context, o owner, before, after run.Ledge
 			h.Log.Error(err, "Cannot remove old runs", "workspace", o.NamespacedName)
 		}
 	}
-}
-
-func pointers(runs []run.Run) []*run.Run {
-	out := make([]*run.Run, len(runs))
-	for i := range runs {
-		out[i] = &runs[i]
-	}
-	return out
 }
 
 func counts(r *run.Run) string {

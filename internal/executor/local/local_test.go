@@ -1,7 +1,6 @@
 package local
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -17,17 +16,9 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/snapshot"
 )
 
-// stateRecord has a state, and takes no write.
-type stateRecord struct {
-	executor.Record
-	state []byte
-}
-
-func (r stateRecord) Get(context.Context, string) ([]byte, error) { return r.state, nil }
-
 func TestOversizedStateIsRefusedUnread(t *testing.T) {
 	state := make([]byte, executor.MaxStateSize+1)
-	job := &executor.Job{Snapshot: &snapshot.Snapshot{}, Record: stateRecord{state: state}}
+	job := &executor.Job{Snapshot: &snapshot.Snapshot{}, Record: partsRecord{parts: map[string][]byte{executor.StatePart: state}}}
 	_, planErr := New(nil).Plan(t.Context(), job)
 	for what, err := range map[string]error{"plan": planErr, "push": New(nil).Push(t.Context(), job, state, true)} {
 		if !errors.Is(err, executor.ErrStateTooLarge) {

@@ -20,6 +20,11 @@ const noChanges = "No changes.\n"
 
 // Plan plans the job's run.
 func (e *Executor) Plan(ctx context.Context, job *executor.Job) (executor.Planned, error) {
+	if job.Run.Type != run.Plan { // That may come between another plan and its apply.
+		if err := adoptRescued(ctx, job); err != nil {
+			return executor.Planned{}, err
+		}
+	}
 	destroying := job.Run.Type == run.Destroy
 	data, err := job.Record.Get(ctx, executor.StatePart)
 	if err != nil {
@@ -28,12 +33,7 @@ func (e *Executor) Plan(ctx context.Context, job *executor.Job) (executor.Planne
 	if !destroying && len(data) > executor.MaxStateSize {
 		return executor.Planned{}, executor.ErrStateTooLarge
 	}
-	if job.Run.Type != run.Plan { // That may come between another plan and its apply.
-		if err := adoptRescued(ctx, job); err != nil {
-			return executor.Planned{}, err
-		}
-	}
-	data, stored, err := storedState(ctx, job)
+	stored, err := engine.ParseState(data)
 	if err != nil {
 		return executor.Planned{}, err
 	}
