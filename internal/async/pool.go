@@ -3,7 +3,6 @@
 package async
 
 import (
-	"container/list"
 	"context"
 	"runtime/debug"
 	"sync"
@@ -54,7 +53,9 @@ const (
 )
 
 type entry struct {
-	queued    *list.Element // Holds an Operation.
+	rank
+	queued    *Operation
+	arrival   uint64
 	interrupt context.CancelCauseFunc
 	reporting bool // The last operation's callback has not returned.
 }
@@ -68,17 +69,16 @@ type Pool struct {
 	mu      sync.Mutex
 	ctx     context.Context //nolint:containedctx // That of Start, for operations submitted later.
 	entries map[Key]*entry
-	queue   list.List
-	running map[string]int // By namespace.
-	turns   map[string]uint64
-	turn    uint64
+	queue   queue
+	queued  int
+	arrived uint64
 	busy    int
 	wg      sync.WaitGroup
 }
 
 // NewPool returns a Pool that runs nothing until it is started.
 func NewPool(slots int, log logr.Logger) *Pool {
-	return &Pool{slots: slots, log: log, entries: map[Key]*entry{}, running: map[string]int{}, turns: map[string]uint64{}}
+	return &Pool{slots: slots, log: log, entries: map[Key]*entry{}}
 }
 
 // Start runs operations until ctx ends. It then interrupts those that are
@@ -126,9 +126,15 @@ func (p *Pool) Submit(op Operation) bool {
 	case e.interrupt != nil:
 		return false
 	case e.queued != nil:
-		e.queued.Value = op
+		p.queue.remove(e)
 	default:
-		e.queued = p.queue.PushBack(op)
+		p.queued++
+		p.arrived++
+		e.arrival = p.arrived
+	}
+	// It waits for its predecessor's report, so that results arrive in order.
+	if e.queued = &op; !e.reporting {
+		p.queue.add(e)
 	}
 	p.dispatch()
 	return true
@@ -152,7 +158,8 @@ func (p *Pool) Withdraw(key Key) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if e := p.entries[key]; e != nil && e.queued != nil {
-		p.queue.Remove(e.queued)
+		p.queue.remove(e)
+		p.queued--
 		e.queued = nil
 		p.tidy(key)
 	}
@@ -171,7 +178,7 @@ func (p *Pool) Interrupt(key Key, cause error) {
 func (p *Pool) Load() (queued, running int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.queue.Len(), p.busy
+	return p.queued, p.busy
 }
 
 func (p *Pool) tidy(key Key) {
@@ -179,51 +186,25 @@ func (p *Pool) tidy(key Key) {
 		delete(p.entries, key)
 	}
 	if len(p.entries) == 0 {
-		clear(p.turns)
+		p.queue = queue{}
 	}
 }
 
 func (p *Pool) dispatch() {
 	for p.ctx != nil && p.ctx.Err() == nil && p.busy < p.slots {
-		op, ok := p.pick()
-		if !ok {
+		e := p.queue.start()
+		if e == nil {
 			return
 		}
-		e := p.entries[op.Key]
-		p.queue.Remove(e.queued)
+		op := *e.queued
 		e.queued = nil
+		p.queued--
 		p.busy++
-		p.running[op.Key.Namespace]++
-		p.turn++
-		p.turns[op.Key.Namespace] = p.turn
 
 		var ctx context.Context
 		ctx, e.interrupt = context.WithCancelCause(p.ctx)
 		p.wg.Go(func() { p.run(ctx, op, e) })
 	}
-}
-
-// pick returns the operation that should run next. One whose predecessor is
-// still reporting waits, so that results reach an object in order.
-func (p *Pool) pick() (best Operation, found bool) {
-	for el := p.queue.Front(); el != nil; el = el.Next() {
-		op, _ := el.Value.(Operation)
-		if !p.entries[op.Key].reporting && (!found || p.before(op, best)) {
-			best, found = op, true
-		}
-	}
-	return best, found
-}
-
-func (p *Pool) before(a, b Operation) bool {
-	nsA, nsB := a.Key.Namespace, b.Key.Namespace
-	switch {
-	case p.running[nsA] != p.running[nsB]:
-		return p.running[nsA] < p.running[nsB]
-	case a.Routine != b.Routine:
-		return b.Routine
-	}
-	return p.turns[nsA] < p.turns[nsB]
 }
 
 func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
@@ -233,9 +214,7 @@ func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
 	e.interrupt(nil)
 	e.interrupt, e.reporting = nil, true
 	p.busy--
-	if p.running[op.Key.Namespace]--; p.running[op.Key.Namespace] == 0 {
-		delete(p.running, op.Key.Namespace)
-	}
+	p.queue.ended(op.Key.Namespace)
 	p.dispatch()
 	reportCtx, done := lingering(p.ctx)
 	p.mu.Unlock()
@@ -245,7 +224,9 @@ func (p *Pool) run(ctx context.Context, op Operation, e *entry) {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	e.reporting = false
+	if e.reporting = false; e.queued != nil {
+		p.queue.add(e)
+	}
 	p.tidy(op.Key)
 	p.dispatch()
 }

@@ -113,7 +113,7 @@ func TestPoolIsBounded(t *testing.T) {
 		b.end("a/2")
 		b.expect("a/4")
 		b.end("a/1", "a/4", "a/5")
-		equal(t, "what is remembered", len(b.entries)+len(b.running)+len(b.turns), 0)
+		equal(t, "what is remembered", len(b.entries)+len(b.queue.tenants), 0)
 	})
 }
 
