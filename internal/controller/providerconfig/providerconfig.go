@@ -12,11 +12,14 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/providerconfig"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/api/equality"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -27,8 +30,12 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 )
 
-// Usages come and go in bursts, and each count lists them all.
-const countDelay = 500 * time.Millisecond
+// Usages come and go in bursts, and each count lists them all. A delay that
+// grows with their number keeps the cost of counting from growing with it.
+const (
+	countDelay        = 500 * time.Millisecond
+	countDelayPerUser = 20 * time.Millisecond
+)
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -40,7 +47,7 @@ func Setup(mgr manager.Manager, rt *lifecycle.Runtime) error {
 	return setup(mgr, rt, v1alpha1.ClusterProviderConfigKind, &v1alpha1.ClusterProviderConfig{})
 }
 
-func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config client.Object) error {
+func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config resource.ProviderConfig) error {
 	name := "providerconfig/" + strings.ToLower(kind)
 	kinds := resource.ProviderConfigKinds{
 		Config:    v1alpha1.GroupVersion.WithKind(kind),
@@ -49,11 +56,11 @@ func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config clien
 	}
 	// Live, because the cache may cover only some of the namespaces that use a
 	// ClusterProviderConfig.
-	r := providerconfig.NewReconciler(lifecycle.WithClient(mgr, kindedClient{Client: rt.Live, gvk: kinds.Config}), kinds,
+	r := providerconfig.NewReconciler(lifecycle.WithClient(mgr, &configClient{Client: rt.Live, gvk: kinds.Config}), kinds,
 		providerconfig.WithLogger(logging.NewLogrLogger(rt.Log.WithValues("controller", name))),
 		providerconfig.WithRecorder(lifecycle.Recorder(mgr, name)))
 
-	recount := func(obj client.Object, q queue) {
+	recount := func(ctx context.Context, obj client.Object, q queue) {
 		usage, ok := obj.(*v1alpha1.ProviderConfigUsage)
 		if !ok || usage.ProviderConfigReference.Kind != kind {
 			return
@@ -62,7 +69,9 @@ func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config clien
 		if kind == v1alpha1.ProviderConfigKind {
 			key.Namespace = usage.Namespace
 		}
-		q.AddAfter(reconcile.Request{NamespacedName: key}, countDelay)
+		counted, _ := config.DeepCopyObject().(resource.ProviderConfig)
+		_ = mgr.GetClient().Get(ctx, key, counted) // One that is missing has no users.
+		q.AddAfter(reconcile.Request{NamespacedName: key}, countDelay+time.Duration(counted.GetUsers())*countDelayPerUser)
 	}
 	reconciler := reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		result, err := r.Reconcile(ctx, req)
@@ -73,28 +82,61 @@ func setup(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config clien
 	})
 	err := builder.ControllerManagedBy(mgr).
 		Named(name).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 1}).
 		For(config, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(config, lifecycle.WakeReaders(rt, kind), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.ProviderConfigUsage{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { recount(e.Object, q) },
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { recount(e.Object, q) },
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
-				recount(e.ObjectOld, q)
-				recount(e.ObjectNew, q)
+			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) {
+				if !e.IsInInitialList { // Every configuration is counted at the start anyway.
+					recount(ctx, e.Object, q)
+				}
+			},
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { recount(ctx, e.Object, q) },
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) {
+				recount(ctx, e.ObjectOld, q)
+				recount(ctx, e.ObjectNew, q)
 			},
 		}).
 		Complete(reconciler)
 	return errors.Wrapf(err, "cannot set up the controller of %s", kind)
 }
 
-// The reconciler finds usages by the kind of the object that it has read, and
-// only a cache fills that in.
-type kindedClient struct {
+// A configClient skips the writes that would change nothing, which the
+// reconciler makes at every count. It serves one reconcile at a time.
+type configClient struct {
 	client.Client
-	gvk schema.GroupVersionKind
+	gvk  schema.GroupVersionKind
+	read runtime.Object
 }
 
-func (c kindedClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
-	defer obj.GetObjectKind().SetGroupVersionKind(c.gvk)
-	return c.Client.Get(ctx, key, obj, opts...)
+func (c *configClient) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	err := c.Client.Get(ctx, key, obj, opts...)
+	// The reconciler finds usages by the kind of the object that it has read, and
+	// only a cache fills that in.
+	obj.GetObjectKind().SetGroupVersionKind(c.gvk)
+	c.read = obj.DeepCopyObject()
+	return err
+}
+
+func (c *configClient) Update(ctx context.Context, obj client.Object, opts ...client.UpdateOption) error {
+	if equality.Semantic.DeepEqual(c.read, obj) {
+		return nil
+	}
+	return c.Client.Update(ctx, obj, opts...)
+}
+
+func (c *configClient) Status() client.SubResourceWriter {
+	return statusWriter{SubResourceWriter: c.Client.Status(), read: c.read}
+}
+
+type statusWriter struct {
+	client.SubResourceWriter
+	read runtime.Object
+}
+
+func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...client.SubResourceUpdateOption) error {
+	if equality.Semantic.DeepEqual(w.read, obj) {
+		return nil
+	}
+	return w.SubResourceWriter.Update(ctx, obj, opts...)
 }
