@@ -34,6 +34,7 @@ func main() {
 	app.Flag("leader-election", "Let only one replica work at a time.").Short('l').Envar("LEADER_ELECTION").BoolVar(&o.LeaderElection)
 	app.Flag("metrics-bind-address", "Address of /metrics, or 0 for none.").Default(":8080").StringVar(&o.MetricsAddress)
 	app.Flag("health-probe-bind-address", "Address of /healthz and /readyz, or 0 for none.").Default(":8081").StringVar(&o.HealthAddress)
+	app.Flag("pprof-bind-address", "Address of Go's profiles under /debug/pprof. The default is none.").StringVar(&o.PprofAddress)
 	debug := app.Flag("debug", "Log each reconcile.").Short('d').Bool()
 	reportIgnoredFlags := acceptConventionalFlags(app)
 	kingpin.MustParse(app.Parse(os.Args[1:]))

@@ -58,6 +58,7 @@ type Options struct {
 	// An empty address turns its server off.
 	MetricsAddress string
 	HealthAddress  string
+	PprofAddress   string
 
 	Log logr.Logger
 }
@@ -148,6 +149,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 
 		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
 		HealthProbeBindAddress:  o.HealthAddress,
+		PprofBindAddress:        o.PprofAddress,
 		GracefulShutdownTimeout: ptr.To(engine.DefaultStopGrace + shutdownMargin),
 
 		LeaderElection:                o.LeaderElection,

@@ -37,6 +37,7 @@ type settings struct {
 	args    []string
 	env     []string
 	stopped bool
+	quiet   bool
 
 	program  string
 	proxy    string

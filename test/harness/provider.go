@@ -110,7 +110,9 @@ func (p *Provider) command(ctx context.Context) (*exec.Cmd, error) {
 		"--max-concurrent-runs=" + strconv.Itoa(p.settings.runs),
 		"--metrics-bind-address=" + addresses[0],
 		"--health-probe-bind-address=" + addresses[1],
-		"--debug",
+	}
+	if !p.settings.quiet {
+		args = append(args, "--debug")
 	}
 	for _, namespace := range p.Watch {
 		args = append(args, "--watch-namespace="+namespace)

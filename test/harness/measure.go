@@ -1,0 +1,31 @@
+package harness
+
+import (
+	"regexp"
+	"strconv"
+	"time"
+)
+
+// WithoutDebug leaves out --debug, whose logging a measurement should not pay for.
+func WithoutDebug() Option { return func(s *settings) { s.quiet = true } }
+
+// SetPoll sets --poll for the next start.
+func (p *Provider) SetPoll(d time.Duration) { p.settings.poll = d }
+
+// Samples are a provider's metrics at one moment, in Prometheus's text format.
+type Samples string
+
+// Samples reads the provider's metrics.
+func (p *Provider) Samples() Samples {
+	p.tb.Helper()
+	return Samples(p.Metrics())
+}
+
+// Sum adds up the series that begin with a match of a regular expression.
+func (s Samples) Sum(series string) (sum float64) {
+	for _, match := range regexp.MustCompile(`(?m)^`+series+`.* (\S+)$`).FindAllStringSubmatch(string(s), -1) {
+		value, _ := strconv.ParseFloat(match[len(match)-1], 64) // A sample is always a number.
+		sum += value
+	}
+	return sum
+}
