@@ -30,7 +30,7 @@ var outcomes = map[engine.Action]struct {
 
 // apply stores its intent, carries out the plan, and stores the result.
 func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
-	o.action = plan.Action
+	o.action, o.stored.Answered = plan.Action, ""
 	o.stored.Pending = &intent{ID: o.id, Action: plan.Action, Started: time.Now().UTC().Truncate(time.Second)}
 	if o.kind.Importable {
 		if name, err := externalName(o.kind.ExternalName, attrs.WithInitial(o.want.Config, o.want.Initial, nil)); err == nil {
@@ -48,6 +48,9 @@ func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
 	state, applyErr := o.session.Apply(leased)
 	if !errors.Is(applyErr, driver.ErrCutOff) {
 		o.finish(state)
+	}
+	if applyErr == nil && state != nil {
+		o.stored.Answered = o.expectedAnswer()
 	}
 	if applyErr != nil && plan.Action == engine.Update && state != nil {
 		// A provider may record an update that failed as if it had worked. Keep
@@ -69,6 +72,16 @@ func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
 		applyErr = errors.Errorf("%s. To adopt it, set the annotation %s to %q", strings.TrimSuffix(applyErr.Error(), "."), meta.AnnotationKeyExternalName, expectedName)
 	}
 	return async.WithReason(outcomes[plan.Action].failure, applyErr)
+}
+
+// expectedAnswer spares conclude a write, unless a provider refuses a late-
+// initialised value. No object matches it before it has been shown the result.
+func (o *operation) expectedAnswer() string {
+	found := o.finding()
+	if o.want.LateInit && found.lateInit == nil {
+		found.lateInit = o.unset()
+	}
+	return o.want.onceShown(found).digest()
 }
 
 // finish records the state that the pending apply ended with.

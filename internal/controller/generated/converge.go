@@ -39,6 +39,9 @@ func (o *operation) converge(ctx context.Context) error {
 		return err
 	}
 	if plan.Action == "" || plan.Action == engine.Create && !o.want.MayCreate || plan.Action == engine.Update && !o.want.MayUpdate {
+		if *o.exists {
+			return nil
+		}
 		return o.save(ctx)
 	}
 	if err := o.apply(ctx, plan); err != nil {
@@ -70,7 +73,7 @@ func (o *operation) refresh(ctx context.Context) error {
 	if o.want.LateInit {
 		o.lateInit = o.unset()
 	}
-	return o.save(ctx)
+	return nil
 }
 
 // unset returns what late initialisation may copy. It comes from the stored

@@ -6,6 +6,7 @@ package generated
 import (
 	"context"
 	"math/rand/v2"
+	"reflect"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -31,6 +32,10 @@ const (
 
 	// How soon to look again at a record that another process is using.
 	contentionPause = time.Second
+
+	// A poll comes early by up to one part in this many, so that objects which
+	// were created together are not checked together.
+	jitterShare = 10
 
 	// So that nothing holds a slot for ever. Some databases take over an hour.
 	operationTimeout = 3 * time.Hour
@@ -64,6 +69,9 @@ type memo struct {
 
 	// destroying is true once the destroy has been submitted.
 	destroying bool
+
+	// reconciles counts those that have begun.
+	reconciles int
 }
 
 func (h *handler) storeKey(name types.NamespacedName) store.Key {
@@ -74,7 +82,11 @@ func (h *handler) Forget(name types.NamespacedName) { h.memos.Forget(name) }
 
 func (h *handler) Observe(ctx context.Context, obj kind.Object) (managed.ExternalObservation, error) {
 	key := h.Key(client.ObjectKeyFromObject(obj))
+	if h.memos.Get(obj).reconciles == 0 {
+		h.recall(ctx, obj)
+	}
 	// In this order, an operation that ends in between is not missed.
+	h.memos.Update(key.NamespacedName, obj.GetUID(), func(m *memo) { m.begin(obj.GetUID(), h.PollInterval(obj)) })
 	running := h.Pool.Status(key) == async.Running
 	last := h.memos.Get(obj)
 
@@ -104,7 +116,7 @@ func (h *handler) Observe(ctx context.Context, obj kind.Object) (managed.Externa
 		h.Pool.Interrupt(key, errDeleted) // Such a create leaves nothing behind.
 	case running:
 	case digest != last.digest || wait <= 0:
-		h.submit(obj, want, digest, digest == last.digest || last.digest == "" && settled(obj))
+		h.submit(obj, want, digest, last)
 	default:
 		h.Pool.Withdraw(key) // The change that it was for has been undone.
 		h.Queues.WakeAfter(key, wait)
@@ -127,10 +139,10 @@ func settled(obj kind.Object) bool {
 		obj.GetCondition(xpv2.TypeSynced).ObservedGeneration == obj.GetGeneration()
 }
 
-func (h *handler) submit(obj kind.Object, want *desired, digest string, routine bool) {
+func (h *handler) submit(obj kind.Object, want *desired, digest string, last memo) {
 	name, uid, poll := client.ObjectKeyFromObject(obj), obj.GetUID(), h.PollInterval(obj)
 	h.memos.Update(name, uid, func(m *memo) { m.destroying = want.Delete })
-	h.Submit(obj, routine, func(ctx context.Context) error {
+	work := func(ctx context.Context) error {
 		started := time.Now()
 		op := &operation{
 			kind: h.kind, want: want, store: h.Store, driver: h.driver, key: h.storeKey(name),
@@ -156,11 +168,38 @@ func (h *handler) submit(obj kind.Object, want *desired, digest string, routine 
 		// resource that always wants replacing would never rest.
 		answered := digest
 		if err == nil && found != nil && found.attributes != nil && !op.unfinished {
-			answered = want.onceShown(found).digest()
+			answered = op.stored.Answered
 		}
 		h.memos.Update(name, uid, func(m *memo) { m.record(answered, found, err, poll) })
 		return err
-	})
+	}
+
+	report, succeeding := h.Reporter(obj), obj.GetCondition(async.TypeLastAsyncOperation).Status == corev1.ConditionTrue
+	done := func(ctx context.Context, result error) {
+		var now memo
+		h.memos.Update(name, uid, func(m *memo) { now = *m })
+		// Most polls end here, and cost no request and no second reconcile.
+		if result == nil && succeeding && now.nothingNewSince(last) {
+			h.Queues.WakeAfter(h.Key(name), time.Until(now.due))
+			return
+		}
+		report(ctx, result)
+	}
+	routine := digest == last.digest || last.digest == "" && settled(obj)
+	h.Pool.Submit(async.Operation{Key: h.Key(name), Routine: routine, Run: work, Done: done})
+}
+
+// begin counts a reconcile, and heeds a poll interval that has been shortened.
+func (m *memo) begin(uid types.UID, poll time.Duration) {
+	if m.reconciles++; m.failures == 0 && time.Until(m.due) > max(poll, contentionPause) {
+		m.due = nextTurn(uid, poll, time.Now())
+	}
+}
+
+// nothingNewSince reports whether the object already shows all that m knows. A
+// reconcile that came in between may have left a change for the operation's end.
+func (m *memo) nothingNewSince(last memo) bool {
+	return m.reconciles == last.reconciles && m.digest == last.digest && last.err == nil && reflect.DeepEqual(m.found, last.found)
 }
 
 func (m *memo) record(digest string, found *finding, err error, poll time.Duration) {
@@ -171,8 +210,7 @@ func (m *memo) record(digest string, found *finding, err error, poll time.Durati
 	if found != nil {
 		m.found = found
 	}
-	// Jitter keeps objects that were created together from polling together.
-	pause := poll - rand.N(poll/10+1) //nolint:gosec // Not a secret.
+	pause := poll - rand.N(poll/jitterShare+1) //nolint:gosec // Not a secret.
 	if err != nil {
 		m.failures++
 		pause = run.Backoff(m.failures, shortestRetry, longestRetry)

@@ -81,8 +81,27 @@ func (o *operation) run(ctx context.Context) (*finding, error) {
 		err := async.WithReason(upjet.ReasonAsyncDeleteFailure, o.destroy(ctx))
 		return &finding{destroyed: err == nil}, err
 	}
-	err := async.WithReason(reasonObserveFailure, o.converge(ctx))
-	return o.finding(), err
+	err := o.converge(ctx)
+	if err == nil {
+		err = o.conclude(ctx)
+	}
+	return o.finding(), async.WithReason(reasonObserveFailure, err)
+}
+
+// conclude stores the state of a resource that exists, with what it answers.
+func (o *operation) conclude(ctx context.Context) error {
+	found := o.finding()
+	if found == nil || found.attributes == nil {
+		return nil
+	}
+	if o.stored.Answered = ""; !o.unfinished {
+		o.stored.Answered = o.want.onceShown(found).digest()
+	}
+	err := o.save(ctx)
+	if o.action != "" {
+		return nil // An apply has stored its result, and has not failed.
+	}
+	return err
 }
 
 func (o *operation) load(ctx context.Context) (err error) {
@@ -172,9 +191,8 @@ func (o *operation) finding() *finding {
 	case state == nil:
 		return nil
 	default:
-		return &finding{
-			attributes: state.Attributes, tainted: state.Tainted, lateInit: o.lateInit,
-			externalName: o.stored.ExternalName, formerNames: o.stored.FormerNames, created: o.stored.Created,
-		}
+		found := o.stored.finding()
+		found.lateInit = o.lateInit
+		return found
 	}
 }

@@ -2,86 +2,85 @@ package generated
 
 import (
 	"context"
+	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/pkg/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/inputs"
 	"github.com/terraplane/provider-terraplane/internal/kind"
 )
 
-// Objects that are deleted together, with a file or a namespace, are marked one
-// after another. This is how long one waits for the rest to be.
-const deletionSpread = 5 * time.Second
+const (
+	// Objects that are deleted together, with a file or a namespace, are marked
+	// one after another. This is how long one waits for the rest to be.
+	deletionSpread = 5 * time.Second
+
+	// All must go, so it is enough to name and to watch a few.
+	namedReferrers = 5
+)
 
 // referrersToWaitFor says which objects must go before a deleted one, or is
 // empty. What was in a dropped database could no longer be read, or deleted.
 // One that is not being deleted holds nothing up.
 func (h *handler) referrersToWaitFor(ctx context.Context, reader inputs.Reader, obj kind.Object) (string, error) {
-	key, self := h.Key(client.ObjectKeyFromObject(obj)), kind.ReferentOf(obj, obj.GetName())
-	graph, err := h.references(ctx, reader, obj.GetNamespace())
-	if err != nil {
+	referrers, err := h.Referrers(ctx, h.kind.GVK.Group, obj)
+	if err != nil || len(referrers) == 0 {
 		return "", err
 	}
-	var names []string
-	for referent, n := range graph {
-		// In a cycle each would wait for the other for ever.
-		if !slices.Contains(n.references, self) || graph.reaches(self, referent, map[kind.Referent]bool{}) {
-			continue
-		}
-		n.watch()
-		if spread := time.Until(obj.GetDeletionTimestamp().Add(deletionSpread)); n.deleting || spread > 0 {
-			names = append(names, n.name)
-			h.Queues.WakeAfter(key, max(spread, deletionSpread/2))
-		}
+	needed := map[kind.Referent]bool{}
+	if err := h.followReferences(ctx, obj, needed); err != nil {
+		return "", err
 	}
-	if len(names) == 0 {
+	spread := time.Until(obj.GetDeletionTimestamp().Add(deletionSpread))
+	referrers = slices.DeleteFunc(referrers, func(r lifecycle.Referrer) bool {
+		deleting := meta.WasDeleted(r) && !meta.IsPaused(r)
+		// In a cycle each would wait for the other for ever.
+		return needed[kind.ReferentOf(r.Managed, r.GetName())] || !deleting && spread <= 0
+	})
+	if len(referrers) == 0 {
 		return "", nil
 	}
-	slices.Sort(names)
-	return "Waiting for what refers to it to be deleted first: " + strings.Join(names, ", ") + ".", nil
-}
+	h.Queues.WakeAfter(h.Key(client.ObjectKeyFromObject(obj)), max(spread, deletionSpread/2))
 
-type node struct {
-	name       string
-	deleting   bool
-	references []kind.Referent
-	watch      func()
-}
-
-type referenceGraph map[kind.Referent]node
-
-func (g referenceGraph) reaches(from, to kind.Referent, seen map[kind.Referent]bool) bool {
-	if from == to {
-		return true
+	slices.SortFunc(referrers, lifecycle.Referrer.Compare)
+	var names []string
+	for _, r := range referrers[:min(len(referrers), namedReferrers)] {
+		reader.Watch(r.Key())
+		names = append(names, r.Kind.Kind+" "+r.GetName())
 	}
-	if seen[from] {
-		return false
+	list := strings.Join(names, ", ")
+	if more := len(referrers) - len(names); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
 	}
-	seen[from] = true
-	return slices.ContainsFunc(g[from].references, func(next kind.Referent) bool { return g.reaches(next, to, seen) })
+	return "Waiting for what refers to it to be deleted first: " + list + ".", nil
 }
 
-// references returns the objects of this Terraform provider in a namespace.
-func (h *handler) references(ctx context.Context, reader inputs.Reader, namespace string) (referenceGraph, error) {
-	graph := referenceGraph{}
-	for gvk, newList := range h.Kinds(h.kind.GVK.Group) {
-		list := newList()
-		if err := h.Cached.List(ctx, list, client.InNamespace(namespace)); err != nil {
-			return nil, errors.Wrapf(err, "cannot list the %s objects that may refer to it", gvk.Kind)
+// followReferences adds to seen all that an object refers to, however indirectly.
+func (h *handler) followReferences(ctx context.Context, obj resource.Managed, seen map[kind.Referent]bool) error {
+	for _, referent := range kind.References(ctx, obj) {
+		if seen[referent] {
+			continue
 		}
-		for _, item := range list.GetItems() {
-			key := h.Key(client.ObjectKeyFromObject(item))
-			key.Kind = gvk.GroupKind().String()
-			graph[kind.ReferentOf(item, item.GetName())] = node{
-				name: gvk.Kind + " " + item.GetName(), references: kind.References(ctx, item),
-				deleting: meta.WasDeleted(item) && !meta.IsPaused(item), watch: func() { reader.Watch(key) },
-			}
+		seen[referent] = true
+		next, _ := reflect.New(referent.Type.Elem()).Interface().(resource.Managed)
+		if !h.Serves(next) {
+			continue
+		}
+		err := h.Cached.Get(ctx, client.ObjectKey{Namespace: obj.GetNamespace(), Name: referent.Name}, next)
+		if err == nil {
+			err = h.followReferences(ctx, next, seen)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return errors.Wrapf(err, "cannot follow the reference to %s", referent.Name)
 		}
 	}
-	return graph, nil
+	return nil
 }

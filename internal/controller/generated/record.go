@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 	"text/template"
 	"time"
 
@@ -39,6 +40,10 @@ type resourceRecord struct {
 
 	// Pending is written before an apply and removed with its result.
 	Pending *intent `json:"pending,omitempty"`
+
+	// Answered is the digest of what was wanted when State was last in line with
+	// it, or empty. It depends on secrets, and must not leave the store.
+	Answered string `json:"answered,omitempty"`
 }
 
 type intent struct {
@@ -54,6 +59,14 @@ type intent struct {
 type rescue struct {
 	Operation string        `json:"operation"`
 	State     *driver.State `json:"state"`
+}
+
+// finding returns the stored state, which must not be nil, as it is shown.
+func (r *resourceRecord) finding() *finding {
+	return &finding{
+		attributes: r.State.Attributes, tainted: r.State.Tainted,
+		externalName: r.ExternalName, formerNames: r.FormerNames, created: r.Created,
+	}
 }
 
 func (r *resourceRecord) knows(externalName string) bool {
@@ -76,9 +89,24 @@ func (o *operation) parts() store.Parts {
 	return store.Parts{resourcePart: encode(&o.stored), accessPart: encode(o.access)}
 }
 
+// templates holds each kind's external name, parsed, by its text.
+var templates sync.Map
+
+func parsed(pattern string) (*template.Template, error) {
+	known, _ := templates.Load(pattern)
+	if t, ok := known.(*template.Template); ok {
+		return t, nil
+	}
+	t, err := template.New("").Option("missingkey=error").Parse(pattern)
+	if err == nil {
+		templates.Store(pattern, t)
+	}
+	return t, errors.WithStack(err)
+}
+
 // externalName applies a kind's template to attributes or to a configuration.
 func externalName(pattern string, values attrs.Values) (string, error) {
-	t, err := template.New("").Option("missingkey=error").Parse(pattern)
+	t, err := parsed(pattern)
 	if err != nil {
 		return "", errors.Wrap(err, "cannot parse the kind's external name")
 	}

@@ -128,6 +128,14 @@ func (c *Controller) Edit(ctx context.Context, obj client.Object, edit func()) e
 	return nil
 }
 
+// uncopiedLists serves a reader that changes nothing, and would otherwise be
+// given a copy of every object in the cache.
+type uncopiedLists struct{ client.Client }
+
+func (c uncopiedLists) List(ctx context.Context, list client.ObjectList, opts ...client.ListOption) error {
+	return c.Client.List(ctx, list, append(opts, client.UnsafeDisableDeepCopy)...)
+}
+
 type managerWithClient struct {
 	manager.Manager
 	client client.Client

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -76,9 +77,13 @@ func (c *Controller) Key(name types.NamespacedName) async.Key {
 
 // Submit queues an operation whose result goes to obj's status.
 func (c *Controller) Submit(obj client.Object, routine bool, run func(context.Context) error) {
-	name := client.ObjectKeyFromObject(obj)
-	report := c.callbacks.For(name, obj.GetUID())
-	c.Pool.Submit(async.Operation{Key: c.Key(name), Routine: routine, Run: run, Done: func(ctx context.Context, result error) {
+	c.Pool.Submit(async.Operation{Key: c.Key(client.ObjectKeyFromObject(obj)), Routine: routine, Run: run, Done: c.Reporter(obj)})
+}
+
+// Reporter returns the callback that takes a result to obj's status.
+func (c *Controller) Reporter(obj client.Object) async.Callback {
+	report := c.callbacks.For(client.ObjectKeyFromObject(obj), obj.GetUID())
+	return func(ctx context.Context, result error) {
 		report(ctx, result)
 		// A crash set no backoff, and the next operation waits for this callback.
 		if errors.Is(result, async.ErrCrashed) {
@@ -87,7 +92,7 @@ func (c *Controller) Submit(obj client.Object, routine bool, run func(context.Co
 			case <-time.After(longestRequeue):
 			}
 		}
-	}})
+	}
 }
 
 // PollInterval returns how often an object is checked.
@@ -100,7 +105,7 @@ func (c *Controller) PollInterval(obj client.Object) time.Duration {
 
 // Setup adds a kind's controller to a manager.
 func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind[T], newHandler func(*Controller) Handler[T]) error {
-	rt.register(kind.GVK, kind.NewList)
+	rt.register(&servedKind{gvk: kind.GVK, example: kind.New(), newList: kind.NewList, cache: mgr.GetCache()})
 	groupKind := kind.GVK.GroupKind().String()
 	name := "managed/" + strings.ToLower(groupKind)
 	log := rt.Log.WithValues("controller", name)
@@ -108,7 +113,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 	c.callbacks = &async.APICallbacks{
 		Client:  rt.Live,
 		New:     func() resource.Managed { return kind.New() },
-		Requeue: func(name types.NamespacedName) { rt.Queues.Wake(c.Key(name)) },
+		Requeue: func(name types.NamespacedName) { rt.Queues.wakeFirst(c.Key(name)) },
 		Log:     log,
 		Observe: rt.Metrics.Reported,
 	}
@@ -130,7 +135,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 		managed.WithRecorder(c.Events),
 		managed.WithMetricRecorder(rt.Metrics.Managed))
 
-	states := statemetrics.NewMRStateRecorder(mgr.GetClient(), logging.NewLogrLogger(log), rt.Metrics.State, kind.NewList(), stateMetricInterval)
+	states := statemetrics.NewMRStateRecorder(uncopiedLists{mgr.GetClient()}, logging.NewLogrLogger(log), rt.Metrics.State, kind.NewList(), stateMetricInterval)
 	if err := mgr.Add(states); err != nil {
 		return errors.Wrapf(err, "cannot record the state of %s", groupKind)
 	}
@@ -141,6 +146,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 		WatchesRawSource(rt.Queues.source(groupKind)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
+			UsePriorityQueue:        ptr.To(true),
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](shortestRequeue, longestRequeue),
 		}).
 		Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
@@ -150,6 +156,7 @@ func Setup[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 			if pass.paused() {
 				rt.Pool.Withdraw(c.Key(req.NamespacedName))
 			}
+			result.Priority = ptr.To(ordinaryPriority) // Or a result's would pass to every later poll.
 			return result, err
 		}))
 	return errors.Wrapf(err, "cannot set up the controller of %s", groupKind)

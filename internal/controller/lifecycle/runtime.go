@@ -4,16 +4,17 @@ package lifecycle
 
 import (
 	"context"
-	"maps"
 	"sync"
 	"time"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -38,33 +39,20 @@ type Runtime struct {
 	Poll    time.Duration
 
 	mu    sync.Mutex
-	kinds map[schema.GroupVersionKind]func() resource.ManagedList
-}
-
-// Kinds returns the kinds of a group that have a controller, each with the
-// constructor of its list.
-func (rt *Runtime) Kinds(group string) map[schema.GroupVersionKind]func() resource.ManagedList {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	kinds := maps.Clone(rt.kinds)
-	maps.DeleteFunc(kinds, func(gvk schema.GroupVersionKind, _ func() resource.ManagedList) bool { return gvk.Group != group })
-	return kinds
-}
-
-func (rt *Runtime) register(gvk schema.GroupVersionKind, newList func() resource.ManagedList) {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	if rt.kinds == nil {
-		rt.kinds = map[schema.GroupVersionKind]func() resource.ManagedList{}
-	}
-	rt.kinds[gvk] = newList
+	kinds []*servedKind
 }
 
 // Queues requeues objects of any kind. The zero value is ready to use.
 type Queues struct {
 	mu     sync.RWMutex
-	byKind map[string]workqueue.TypedRateLimitingInterface[reconcile.Request]
+	byKind map[string]priorityqueue.PriorityQueue[reconcile.Request]
 }
+
+// Priorities of a reconcile.
+const (
+	ordinaryPriority = iota
+	resultPriority
+)
 
 // Wake reconciles an object at once.
 func (q *Queues) Wake(key async.Key) { q.WakeAfter(key, 0) }
@@ -72,21 +60,34 @@ func (q *Queues) Wake(key async.Key) { q.WakeAfter(key, 0) }
 // WakeAfter reconciles an object after a delay at the latest. Any earlier
 // reconcile takes its place, and must ask again.
 func (q *Queues) WakeAfter(key async.Key, delay time.Duration) {
+	q.add(key, priorityqueue.AddOpts{After: delay})
+}
+
+// wakeFirst shows a result without waiting for a backlog of other objects.
+func (q *Queues) wakeFirst(key async.Key) {
+	q.add(key, priorityqueue.AddOpts{Priority: ptr.To(resultPriority)})
+}
+
+func (q *Queues) add(key async.Key, opts priorityqueue.AddOpts) {
 	q.mu.RLock()
 	defer q.mu.RUnlock()
 	if queue, ok := q.byKind[key.Kind]; ok {
-		queue.AddAfter(reconcile.Request{NamespacedName: key.NamespacedName}, delay)
+		queue.AddWithOpts(opts, reconcile.Request{NamespacedName: key.NamespacedName})
 	}
 }
 
 func (q *Queues) source(kind string) source.Source {
 	return source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		prioritised, ok := queue.(priorityqueue.PriorityQueue[reconcile.Request])
+		if !ok {
+			return errors.Errorf("the queue of %s has no priorities", kind)
+		}
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		if q.byKind == nil {
-			q.byKind = map[string]workqueue.TypedRateLimitingInterface[reconcile.Request]{}
+			q.byKind = map[string]priorityqueue.PriorityQueue[reconcile.Request]{}
 		}
-		q.byKind[kind] = queue
+		q.byKind[kind] = prioritised
 		return nil
 	})
 }
