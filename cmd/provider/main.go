@@ -30,7 +30,7 @@ func main() {
 	app.Flag("download-engines", "Download a version of OpenTofu or Terraform that is asked for and not on PATH.").Default("true").BoolVar(&o.DownloadEngines)
 	app.Flag("poll", "How often each resource is compared with its spec.").Default("10m").DurationVar(&o.Poll)
 	app.Flag("max-concurrent-runs", "How many operations may run at once.").Default("8").IntVar(&o.MaxConcurrentRuns)
-	app.Flag("driver", "How generated kinds reach their Terraform provider.").Default("cli").Enum("cli")
+	driverFlags(app, &o.Driver)
 	app.Flag("leader-election", "Let only one replica work at a time.").Short('l').Envar("LEADER_ELECTION").BoolVar(&o.LeaderElection)
 	app.Flag("metrics-bind-address", "Address of /metrics, or 0 for none.").Default(":8080").StringVar(&o.MetricsAddress)
 	app.Flag("health-probe-bind-address", "Address of /healthz and /readyz, or 0 for none.").Default(":8081").StringVar(&o.HealthAddress)

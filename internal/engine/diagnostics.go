@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/terraplane/provider-terraplane/internal/redact"
 )
 
 const (
@@ -51,6 +53,13 @@ func (d Diagnostic) String() string {
 	return text
 }
 
+func (d Diagnostic) redacted(r *redact.Redactor) Diagnostic {
+	// Twice: a secret may hold white space, or be broken by a line wrap.
+	clean := func(text string) string { return r.String(oneLine(r.String(text))) }
+	d.Summary, d.Detail, d.Address = clean(d.Summary), clean(d.Detail), clean(d.Address)
+	return d
+}
+
 // An Error is a command that failed.
 type Error struct {
 	Diagnostics []Diagnostic
@@ -59,6 +68,15 @@ type Error struct {
 	Lock *Lock
 
 	cause error
+}
+
+// NewError returns the Error of work that was done under ctx without an engine.
+func NewError(ctx context.Context, r *redact.Redactor, diagnostics []Diagnostic) *Error {
+	e := &Error{cause: context.Cause(ctx)}
+	for _, d := range diagnostics {
+		e.Diagnostics = append(e.Diagnostics, d.redacted(r))
+	}
+	return e
 }
 
 func (e *Error) Error() string {
@@ -142,9 +160,7 @@ func (s *Session) failure(ctx context.Context, diagnostics []Diagnostic, stderr 
 				d.Detail = e.Lock.describe()
 			}
 		}
-		// Twice: a secret may hold white space, or be broken by a line wrap.
-		clean := func(text string) string { return s.opts.Redactor.String(oneLine(s.opts.Redactor.String(text))) }
-		d.Summary, d.Detail, d.Address = clean(d.Summary), clean(d.Detail), clean(d.Address)
+		d = d.redacted(s.opts.Redactor)
 		e.Diagnostics[i] = d
 		_, _ = io.WriteString(s.opts.Log, "Error: "+d.String()+"\n")
 	}

@@ -96,3 +96,6 @@ func (h *Host) Close() {
 	h.reaper.stop()
 	_ = os.RemoveAll(h.tempDir)
 }
+
+// StopGrace returns how long interrupted work has to save its state.
+func (h *Host) StopGrace() time.Duration { return h.opts.StopGrace }

@@ -30,7 +30,6 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/controller/providerconfig"
 	"github.com/terraplane/provider-terraplane/internal/controller/workspace"
-	"github.com/terraplane/provider-terraplane/internal/driver/cli"
 	"github.com/terraplane/provider-terraplane/internal/engine"
 	"github.com/terraplane/provider-terraplane/internal/executor/hcp"
 	"github.com/terraplane/provider-terraplane/internal/executor/local"
@@ -54,6 +53,7 @@ type Options struct {
 	MaxConcurrentRuns int
 	LeaderElection    bool
 	DownloadEngines   bool
+	Driver            DriverOptions
 
 	// An empty address turns its server off.
 	MetricsAddress string
@@ -86,6 +86,11 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return err
 	}
 	defer host.Close()
+	driver, closeDriver, err := newDriver(host, o.Driver)
+	if err != nil {
+		return err
+	}
+	defer closeDriver()
 
 	mgr, err := newManager(cfg, o)
 	if err != nil {
@@ -101,7 +106,6 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	controllers.add(func() error { return providerconfig.Setup(mgr, rt) })
 	executors := workspace.Executors{"": local.New(host), snapshot.ExecutionHCP: &hcp.Executor{}}
 	controllers.add(func() error { return workspace.Setup(mgr, rt, executors) }, v1alpha1.GroupVersion.WithKind(v1alpha1.WorkspaceKind))
-	driver := cli.New(host)
 	for _, k := range kinds.All() {
 		controllers.add(func() error { return generated.Setup(mgr, rt, driver, k) }, k.GVK)
 	}

@@ -72,6 +72,7 @@ func confinement(_ *testing.T, e kindsEnv) {
 	e.remove(role, cluster)
 }
 
+// switchEngines needs the CLI driver.
 func switchEngines(t *testing.T, e kindsEnv) {
 	config := e.PostgresConfig("engine")
 	e.Patch(config, "spec: {engine: {name: Terraform}}")

@@ -64,7 +64,7 @@ func TestG7KilledDuringCreate(t *testing.T) {
 	e.waitSleeping(sleep)
 
 	running := enginePrograms(e.Provider.WorkDir)
-	for _, program := range []string{"tofu apply", "terraform-provider-postgresql"} {
+	for _, program := range []string{"terraform-provider-time", "terraform-provider-postgresql"} {
 		if !slices.ContainsFunc(running, func(command string) bool { return strings.Contains(command, program) }) {
 			t.Fatalf("%s is not among the provider's processes: %q", program, running)
 		}

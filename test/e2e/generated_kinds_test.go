@@ -36,7 +36,6 @@ func TestGeneratedKinds(t *testing.T) {
 	e.parallel("initProvider and pause", initProviderAndPause)
 	e.parallel("usage", configUsage)
 	e.parallel("confinement", confinement)
-	e.parallel("engines", switchEngines)
 	e.parallel("probes", func(t *testing.T, e kindsEnv) {
 		for _, path := range []string{"/healthz", "/readyz"} {
 			req, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, e.Provider.HealthURL+path, nil)

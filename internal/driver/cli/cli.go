@@ -4,7 +4,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -14,16 +13,11 @@ import (
 
 	"github.com/terraplane/provider-terraplane/internal/attrs"
 	"github.com/terraplane/provider-terraplane/internal/driver"
+	"github.com/terraplane/provider-terraplane/internal/driver/statefile"
 	"github.com/terraplane/provider-terraplane/internal/engine"
 )
 
-const (
-	category = "resources"
-	mainFile = "main.tf"
-
-	// The serial of every state that is placed. The engine's own are higher.
-	placedSerial = 1
-)
+const mainFile = "main.tf"
 
 // A Driver drives resources with OpenTofu or Terraform.
 type Driver struct {
@@ -34,11 +28,11 @@ type Driver struct {
 func New(host *engine.Host) *Driver { return &Driver{host: host} }
 
 // Forget removes a resource's working directory.
-func (d *Driver) Forget(key string) { _ = os.RemoveAll(d.host.Dir(category, key)) }
+func (d *Driver) Forget(key string) { _ = os.RemoveAll(statefile.Dir(d.host, key)) }
 
 // Open starts a session. The first step initialises the directory if needed.
 func (d *Driver) Open(ctx context.Context, t driver.Target) (driver.Session, error) {
-	dir := d.host.Dir(category, t.Key)
+	dir := statefile.Dir(d.host, t.Key)
 	eng, err := d.host.Open(ctx, engine.SessionOptions{Environment: t.Access.Environment, Dir: dir, Redactor: t.Redactor})
 	if err != nil {
 		return nil, err
@@ -56,8 +50,6 @@ type session struct {
 	state   *engine.LocalState
 	planned bool // The last step was a Plan that succeeded.
 }
-
-func (s *session) address() string { return s.target.Kind.Type + "." + resourceName }
 
 // prepare puts the configuration and the prior state in place.
 func (s *session) prepare(ctx context.Context, prior *driver.State, config attrs.Values) error {
@@ -91,43 +83,17 @@ func (s *session) prepare(ctx context.Context, prior *driver.State, config attrs
 	return s.engine.MarkInitialized(fingerprint)
 }
 
-// placeState writes a state file for the session's engine. Its lineage is the
-// operation, by which Leftover knows it.
+// placeState writes a state file for the session's engine.
 func (s *session) placeState(prior *driver.State) error {
-	file := engine.State{Version: engine.StateVersion, Serial: placedSerial, Lineage: s.target.Operation, Resources: []engine.StateResource{}}
-	if prior != nil {
-		instance := engine.Instance{
-			SchemaVersion: prior.SchemaVersion, Attributes: prior.Attributes, Private: prior.Private,
-			IdentitySchemaVersion: prior.IdentityVersion, Identity: prior.Identity,
-		}
-		if prior.Tainted {
-			instance.Status = "tainted"
-		}
-		file.Resources = []engine.StateResource{{
-			Mode: "managed", Type: s.target.Kind.Type, Name: resourceName, Instances: []engine.Instance{instance},
-			Provider: fmt.Sprintf("provider[%q]", s.target.Access.Engine.Name.Registry()+"/"+s.target.Kind.Provider.Source),
-		}}
-	}
-	data, err := json.Marshal(file)
+	data, err := statefile.Encode(s.target, prior, statefile.PlacedSerial)
 	if err != nil {
-		return errors.Wrap(err, "cannot encode the state")
+		return err
 	}
 	if s.state != nil {
 		s.state.Close()
 	}
 	s.state, err = s.engine.PlaceState(data)
 	return err
-}
-
-func (s *session) stateIn(file *engine.State) *driver.State {
-	i, ok := file.Objects()[s.address()]
-	if !ok {
-		return nil
-	}
-	return &driver.State{
-		SchemaVersion: i.SchemaVersion, Attributes: attrs.Canonical(i.Attributes), Private: i.Private,
-		IdentityVersion: i.IdentitySchemaVersion, Identity: attrs.Canonical(i.Identity), Tainted: i.Status == "tainted",
-	}
 }
 
 func (s *session) savedState() (*engine.State, error) {
@@ -142,7 +108,7 @@ func (s *session) Import(ctx context.Context, id string) (*driver.State, error) 
 	if err := s.prepare(ctx, nil, attrs.Values{}); err != nil {
 		return nil, err
 	}
-	err := s.engine.Import(ctx, s.address(), id)
+	err := s.engine.Import(ctx, statefile.Address(s.target), id)
 	var failure *engine.Error
 	if errors.As(err, &failure) && failure.Mentions("non-existent remote object") {
 		return nil, nil
@@ -154,7 +120,7 @@ func (s *session) Import(ctx context.Context, id string) (*driver.State, error) 
 	if err != nil {
 		return nil, err
 	}
-	return s.stateIn(file), nil
+	return statefile.StateIn(s.target, file), nil
 }
 
 func (s *session) Read(ctx context.Context, prior *driver.State) (*driver.State, error) {
@@ -199,7 +165,7 @@ func (s *session) plan(ctx context.Context, prior *driver.State, config attrs.Va
 	if err != nil {
 		return nil, err
 	}
-	plan := &driver.Plan{Current: s.stateIn(refreshed)}
+	plan := &driver.Plan{Current: statefile.StateIn(s.target, refreshed)}
 	for _, change := range summary.Changes {
 		if change.Action.ChangesInfrastructure() {
 			plan.Action = change.Action
@@ -216,7 +182,8 @@ func (s *session) Apply(ctx context.Context) (*driver.State, error) {
 	concluded, err := s.engine.Apply(ctx, nil)
 	file, readErr := s.savedState()
 	var failure *engine.Error
-	unsaved := errors.As(err, &failure) && failure.Mentions("Failed to save state", "Failed to persist state")
+	// An engine names the call that a plugin did not answer, and saves a state without its result.
+	unsaved := errors.As(err, &failure) && failure.Mentions("Failed to save state", "Failed to persist state", "GRPCProvider).ApplyResourceChange")
 	switch {
 	case !concluded || unsaved:
 		return nil, errors.Wrap(driver.ErrCutOff, s.explain(err).Error())
@@ -225,19 +192,11 @@ func (s *session) Apply(ctx context.Context) (*driver.State, error) {
 	case file.Lineage != s.target.Operation:
 		return nil, driver.ErrCutOff
 	}
-	return s.stateIn(file), s.explain(err)
+	return statefile.StateIn(s.target, file), s.explain(err)
 }
 
 func (s *session) Leftover(operation string) (*driver.State, bool) {
-	data, _ := os.ReadFile(s.engine.Path(engine.StateFile))
-	file, err := engine.ParseState(data)
-	if err != nil || file.Lineage != operation || file.Serial <= placedSerial {
-		return nil, false
-	}
-	// Terraform also saves between the halves of a replacement, so an empty
-	// state proves nothing.
-	state := s.stateIn(file)
-	return state, state != nil
+	return statefile.Leftover(s.dir, s.target, operation)
 }
 
 func (s *session) Close() {

@@ -12,14 +12,12 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terraplane/provider-terraplane/internal/attrs"
+	"github.com/terraplane/provider-terraplane/internal/driver/statefile"
 	"github.com/terraplane/provider-terraplane/internal/engine"
 	"github.com/terraplane/provider-terraplane/internal/kind"
 )
 
-const (
-	resourceName = "this"
-	variableName = "values"
-)
+const variableName = "values"
 
 // A module is the configuration of one resource. Its HCL is made of names from
 // the schema alone; every value is an element of one variable, given as JSON.
@@ -37,7 +35,7 @@ func render(k kind.Kind, settings, config attrs.Values) (mainTF, variables []byt
 	root.AppendNewBlock("variable", []string{variableName})
 	m.fill(root.AppendNewBlock("provider", []string{k.Provider.Name}).Body(), k.Provider.Schema, settings)
 	if config != nil {
-		m.fill(root.AppendNewBlock("resource", []string{k.Type, resourceName}).Body(), k.Schema.Block, config)
+		m.fill(root.AppendNewBlock("resource", []string{k.Type, statefile.ResourceName}).Body(), k.Schema.Block, config)
 	}
 	variables, err = json.Marshal(map[string][]any{variableName: m.values})
 	return m.file.Bytes(), variables, errors.Wrap(err, "cannot encode the resource's values")

@@ -17,10 +17,13 @@ import (
 
 func (s Suite) portableState(t *testing.T) {
 	config := attrs.Values{"algorithm": "ED25519"}
-	state := s.resource(t, s.Subject, "tls_private_key").create(config)
-	plan := s.resource(t, s.Peer, "tls_private_key").plan(state, config, "")
-	equal(t, "attributes", string(plan.Current.Attributes), string(state.Attributes))
-	equal(t, "schema version", plan.Current.SchemaVersion, state.SchemaVersion)
+	subject, peer := s.resource(t, s.Subject, "tls_private_key"), s.resource(t, s.Peer, "tls_private_key")
+	state := subject.create(config)
+	equal(t, "the subject's state, as the peer reads it", peer.plan(state, config, "").Current, state)
+	if !s.Short {
+		state = peer.create(config)
+		equal(t, "the peer's state, as the subject reads it", subject.plan(state, config, "").Current, state)
+	}
 }
 
 func (s Suite) emptiedWorkDir(t *testing.T) {

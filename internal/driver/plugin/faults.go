@@ -1,0 +1,86 @@
+package plugin
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/vendored/tfplugin6"
+
+	"github.com/terraplane/provider-terraplane/internal/driver"
+	"github.com/terraplane/provider-terraplane/internal/engine"
+)
+
+// faults are diagnostics that may still hold secrets, until explain has them.
+type faults []engine.Diagnostic
+
+func (f faults) Error() string { return "the provider reported an error" }
+
+func (f faults) orNil() error {
+	if len(f) == 0 {
+		return nil
+	}
+	return f
+}
+
+// A refusedConfig is a resource's configuration that failed validation. That
+// says nothing against the process.
+type refusedConfig struct{ error }
+
+func (r refusedConfig) Unwrap() error { return r.error }
+
+// A cutOff is a change that was sent and whose result is not known.
+type cutOff struct{ cause error }
+
+func (c cutOff) Error() string { return c.cause.Error() }
+
+func reported(diagnostics []*tfplugin6.Diagnostic) faults {
+	var f faults
+	for _, d := range diagnostics {
+		if d.GetSeverity() == tfplugin6.Diagnostic_ERROR {
+			f = append(f, engine.Diagnostic{Summary: d.GetSummary(), Detail: d.GetDetail(), Address: topLevel(pathOf(d.GetAttribute()))})
+		}
+	}
+	return f
+}
+
+// providerBug names the attribute in its text, and not as the one to blame: no
+// other configuration would mend it. It quotes no value, which may be a secret.
+func providerBug(attribute, what string) faults {
+	summary := "The provider gave an invalid result"
+	if attribute != "" {
+		summary += " for " + attribute
+	}
+	return faults{{Summary: summary, Detail: what + ". This is a bug in the Terraform provider."}}
+}
+
+func faultsOf(err error) faults {
+	var f faults
+	var failure *engine.Error
+	switch {
+	case err == nil:
+	case errors.As(err, &f):
+	case errors.As(err, &failure):
+		f = slices.Clone(failure.Diagnostics)
+		for i := range f {
+			f[i].File = ""
+		}
+	default:
+		f = faults{{Summary: err.Error()}}
+	}
+	return f
+}
+
+// explain turns an error into plain sentences without secrets.
+func (s *session) explain(ctx context.Context, err error) error {
+	var cut cutOff
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &cut):
+		return errors.Wrap(driver.ErrCutOff, s.explain(ctx, cut.cause).Error())
+	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+		err = faults{{Summary: "The operation was interrupted", Detail: err.Error()}}
+	}
+	return engine.NewError(ctx, s.target.Redactor, faultsOf(err))
+}

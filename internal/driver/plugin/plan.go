@@ -1,0 +1,189 @@
+package plugin
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/pkg/errors"
+	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/vendored/opentofu/plans/objchange"
+	"github.com/pulumi/pulumi-terraform-bridge/v3/pkg/vendored/tfplugin6"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/terraplane/provider-terraplane/internal/attrs"
+	"github.com/terraplane/provider-terraplane/internal/driver"
+	"github.com/terraplane/provider-terraplane/internal/engine"
+)
+
+// A plan holds no process, so any of the same configuration can apply it.
+type plan struct {
+	action     engine.Action
+	replacedBy []string
+	config     cty.Value
+
+	current object
+	state   *driver.State // The same, as it is stored.
+
+	// planned may hold unknown values. For a replacement it is the new object.
+	planned object
+}
+
+func (r *resource) plan(ctx context.Context, prior *driver.State, values attrs.Values) (p *plan, err error) {
+	p = &plan{}
+	if values != nil {
+		if p.config, err = r.validate(ctx, values); err != nil {
+			return nil, err
+		}
+	}
+	if p.current, err = r.refresh(ctx, prior); err != nil {
+		return nil, err
+	}
+	if p.state, err = r.stateOf(p.current); err != nil {
+		return nil, err
+	}
+	switch {
+	case values != nil:
+		return p, r.compare(ctx, p)
+	case p.state != nil:
+		return p, r.planDestroy(ctx, p)
+	}
+	return p, nil
+}
+
+func (r *resource) validate(ctx context.Context, values attrs.Values) (cty.Value, error) {
+	config, err := decodeConfig(r.block, values)
+	if err == nil {
+		err = r.validateConfig(ctx, config)
+	}
+	if errors.As(err, &faults{}) {
+		err = refusedConfig{err}
+	}
+	return config, err
+}
+
+func (r *resource) validateConfig(ctx context.Context, config cty.Value) error {
+	var e encoder
+	request := &tfplugin6.ValidateResourceConfig_Request{
+		TypeName: r.typeName, Config: e.encode(config, r.valueType()), ClientCapabilities: r.dialect.capabilities(),
+	}
+	if e.err != nil {
+		return e.err
+	}
+	return r.call(ctx, validateResource, request, &tfplugin6.ValidateResourceConfig_Response{})
+}
+
+func (r *resource) planDestroy(ctx context.Context, p *plan) error {
+	p.action, p.planned = engine.Delete, r.absent()
+	if !r.schema.plansDestroy {
+		p.planned.private = p.current.private
+		return nil
+	}
+	nothing := p.planned.value
+	var err error
+	if p.planned, _, err = r.ask(ctx, p.current, nothing, nothing); err == nil && !p.planned.value.IsNull() {
+		return providerBug("", "it planned to keep a resource that is to be destroyed")
+	}
+	return err
+}
+
+// compare works out what turns p.current into p.config.
+func (r *resource) compare(ctx context.Context, p *plan) error {
+	prior := p.current
+	if prior.tainted {
+		prior = r.absent()
+	}
+	planned, response, err := r.ask(ctx, prior, p.config, objchange.ProposedNew(r.block, prior.value, p.config))
+	if err != nil {
+		return err
+	}
+	if err := r.checkPlanned(prior, p.config, planned, response); err != nil {
+		return err
+	}
+	p.planned = planned
+	if prior.value.IsNull() {
+		if p.action = engine.Create; p.current.tainted {
+			p.action = engine.Replace
+		}
+		return nil
+	}
+
+	if p.replacedBy, err = r.replacedBy(prior.value, planned.value, response.GetRequiresReplace()); err != nil {
+		return err
+	}
+	switch {
+	case len(p.replacedBy) > 0:
+		// Planned again, so that nothing of the old object is taken for known.
+		fresh := r.absent()
+		fresh.private = planned.private
+		p.action = engine.Replace
+		p.planned, _, err = r.ask(ctx, fresh, p.config, objchange.ProposedNew(r.block, fresh.value, p.config))
+	case !equal(planned.value, prior.value):
+		p.action = engine.Update
+	}
+	return err
+}
+
+func (r *resource) ask(ctx context.Context, prior object, config, proposed cty.Value) (object, *tfplugin6.PlanResourceChange_Response, error) {
+	var e encoder
+	t := r.valueType()
+	request := &tfplugin6.PlanResourceChange_Request{
+		TypeName: r.typeName, PriorState: e.encode(prior.value, t), ProposedNewState: e.encode(proposed, t), Config: e.encode(config, t),
+		PriorPrivate: prior.private, PriorIdentity: prior.identity, ProviderMeta: r.meta(), ClientCapabilities: r.dialect.capabilities(),
+	}
+	if e.err != nil {
+		return object{}, nil, e.err
+	}
+	response := &tfplugin6.PlanResourceChange_Response{}
+	if err := r.call(ctx, planChange, request, response); err != nil {
+		return object{}, nil, err
+	}
+	planned, err := r.objectOf(response.GetPlannedState(), response.GetPlannedPrivate(), response.GetPlannedIdentity())
+	if err == nil && planned.value.IsNull() && !config.IsNull() {
+		// To a provider, applying that would be a request to destroy.
+		err = providerBug("", "it planned nothing for a resource that is wanted")
+	}
+	return planned, response, err
+}
+
+func (r *resource) checkPlanned(prior object, config cty.Value, planned object, response *tfplugin6.PlanResourceChange_Response) error {
+	if _, err := r.withoutWriteOnly(planned.value); err != nil {
+		return err
+	}
+	if response.GetLegacyTypeSystem() { // The old SDK cannot keep to the rules.
+		return nil
+	}
+	var all faults
+	for _, err := range objchange.AssertPlanValid(r.block, prior.value, config, planned.value) {
+		var at cty.PathError
+		errors.As(err, &at)
+		all = append(all, providerBug(topLevel(at.Path), "its plan does not match the configuration")...)
+	}
+	slices.SortFunc(all, byText)
+	return all.orNil()
+}
+
+// replacedBy keeps those of a provider's reasons to replace that really differ.
+// A write-only attribute has no value to compare, so the provider is believed.
+func (r *resource) replacedBy(prior, planned cty.Value, paths []*tfplugin6.AttributePath) ([]string, error) {
+	var names []string
+	for _, p := range paths {
+		path := pathOf(p)
+		before, beforeFaults := hcl.ApplyPath(prior, path, nil)
+		after, afterFaults := hcl.ApplyPath(planned, path, nil)
+		var differs bool
+		switch {
+		case beforeFaults.HasErrors() && afterFaults.HasErrors():
+			return nil, providerBug(topLevel(path), "it asked for a replacement because of an attribute that does not exist")
+		case beforeFaults.HasErrors() || afterFaults.HasErrors():
+			differs = true
+		default:
+			a := r.block.AttributeByPath(path)
+			differs = !equal(before, after) || a != nil && a.WriteOnly
+		}
+		if differs {
+			names = append(names, topLevel(path))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
