@@ -41,7 +41,7 @@ func (e *Executor) Apply(ctx context.Context, job *executor.Job) error {
 		if err != nil {
 			return err
 		}
-		defer keeper.stop()
+		defer func() { keeper.stop(ctx.Err() == nil) }() // An interrupted engine may not be read to its end.
 		concluded, err = w.engine.Apply(ctx, keeper.add)
 		return err
 	})
@@ -50,13 +50,18 @@ func (e *Executor) Apply(ctx context.Context, job *executor.Job) error {
 		return nil
 	}
 
+	var failure *engine.Error
+	if errors.As(err, &failure) && failure.Mentions("Failed to save state", "Failed to persist state") {
+		concluded = false
+		// Its advice on how to save the state by hand is for us.
+		failure.Diagnostics = slices.DeleteFunc(failure.Diagnostics, func(d engine.Diagnostic) bool {
+			return strings.Contains(d.Detail, erroredFile) || strings.Contains(d.Detail, "state push")
+		})
+	}
 	// An engine that cannot reach its backend leaves the state in a file.
-	if unsaved, _ := os.ReadFile(w.engine.Path(erroredFile)); len(unsaved) > 0 {
+	unsaved, _ := os.ReadFile(w.engine.Path(erroredFile))
+	if whole, torn := engine.ParseState(unsaved); torn == nil && whole.Version != 0 {
 		job.Record.Stage(map[string][]byte{executor.RescuedPart: unsaved})
-		var failure *engine.Error
-		if errors.As(err, &failure) { // Its advice to push that file is for us.
-			failure.Diagnostics = slices.DeleteFunc(failure.Diagnostics, func(d engine.Diagnostic) bool { return strings.Contains(d.Detail, erroredFile) })
-		}
 		return cutOff(err)
 	}
 	if concluded && err != nil && len(j.Events) == 0 && w.state == nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/terraplane/provider-terraplane/internal/engine"
 	"github.com/terraplane/provider-terraplane/internal/executor"
+	"github.com/terraplane/provider-terraplane/internal/run"
 )
 
 const (
@@ -32,6 +33,10 @@ type journal struct {
 	// Begun is stored before the engine starts.
 	Begun  bool              `json:"begun,omitempty"`
 	Events []engine.Progress `json:"events,omitempty"`
+
+	// Whole is true if the engine was heard to its end. Otherwise any number of
+	// its last events may be missing.
+	Whole bool `json:"whole,omitempty"`
 }
 
 func readJournal(ctx context.Context, job *executor.Job) (*journal, error) {
@@ -74,6 +79,34 @@ func (j *journal) missingFrom(state *engine.State) []engine.Progress {
 	return missing
 }
 
+// doubts says which planned creates may have made something that a state lacks,
+// beside those that are known to have.
+func (j *journal) doubts(objects map[string]engine.Instance) []string {
+	var doubts, unheard []string
+	for _, c := range j.Planned {
+		_, inState := objects[c.Address]
+		if c.Action != engine.Replace && (c.Action != engine.Create || inState) {
+			continue
+		}
+		switch e, heard := j.last(c.Address, engine.Create); {
+		case !heard && !j.Whole:
+			unheard = append(unheard, c.Address)
+		case e.Stage == engine.Started:
+			doubts = append(doubts, c.Address+" (its create was cut off)")
+		case e.Stage == engine.Errored && !inState:
+			doubts = append(doubts, c.Address+" (its create failed, perhaps part of the way)")
+		}
+	}
+	// As one entry, or a large module's would crowd the others out of a message.
+	switch list := run.List(unheard, len(unheard)); {
+	case len(unheard) == 1:
+		doubts = append(doubts, list+" (its create may have begun)")
+	case len(unheard) > 1:
+		doubts = append(doubts, list+" (their creates may have begun)")
+	}
+	return doubts
+}
+
 // A journalKeeper stores events as they arrive, without holding the engine up.
 type journalKeeper struct {
 	w       *workdir
@@ -87,7 +120,7 @@ type journalKeeper struct {
 }
 
 func (w *workdir) keepJournal(ctx context.Context, j *journal) (*journalKeeper, error) {
-	j.Begun = true
+	j.Begun, j.Whole = true, false
 	if err := w.job.Record.Save(ctx, j.parts()); err != nil {
 		return nil, err
 	}
@@ -154,8 +187,9 @@ func (k *journalKeeper) checkpoint(since *time.Time) map[string][]byte {
 	return map[string][]byte{executor.StatePart: data} // Outputs wait for the end.
 }
 
-func (k *journalKeeper) stop() {
+func (k *journalKeeper) stop(whole bool) {
 	close(k.stopped)
 	k.done.Wait()
+	k.journal.Whole = whole
 	k.w.job.Record.Stage(k.journal.parts())
 }

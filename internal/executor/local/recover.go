@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/pkg/errors"
 
@@ -137,8 +138,7 @@ func (w *workdir) replay(ctx context.Context, j *journal) (run.Recovery, error) 
 		case occupied && deletion.Stage != engine.Completed:
 			note(made.Address, "created with ID "+made.ID+" beside the one that it replaces")
 		default:
-			var locked *executor.LockedError
-			if err := w.importAgain(ctx, made, occupied); errors.As(err, &locked) || err != nil && ctx.Err() != nil {
+			if err := w.importAgain(ctx, made, occupied); err != nil && (ctx.Err() != nil || willPass(err)) {
 				return found, err
 			} else if err != nil {
 				note(made.Address, "created with ID "+made.ID+", and its import failed: "+err.Error())
@@ -148,34 +148,28 @@ func (w *workdir) replay(ctx context.Context, j *journal) (run.Recovery, error) 
 		}
 	}
 
-	// An event is stored a moment after it happens, so the journal's silence
-	// about a planned create does not prove that it never began.
-	var unheard []string
-	started := false
-	for _, c := range j.Planned {
-		_, inState := objects[c.Address]
-		if c.Action != engine.Replace && (c.Action != engine.Create || inState) {
-			continue
-		}
-		switch e, heard := j.last(c.Address, engine.Create); {
-		case !heard:
-			unheard = append(unheard, c.Address)
-		case e.Stage == engine.Started:
-			started = true
-			note(c.Address, "its create was cut off")
-		case e.Stage == engine.Errored && !inState:
-			note(c.Address, "its create failed, perhaps part of the way")
-		}
-	}
-	if !started {
-		for _, address := range unheard {
-			note(address, "its create may have begun")
-		}
+	for _, doubt := range j.doubts(objects) {
+		found.Unaccounted = append(found.Unaccounted, w.job.Redactor.String(doubt))
 	}
 	return found, nil
 }
 
+// willPass reports whether an import failed for a cause that says nothing of the
+// resource, so that the recovery is repeated and nobody is asked.
+func willPass(err error) bool {
+	var locked *executor.LockedError
+	return errors.As(err, &locked) || slices.ContainsFunc([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}, func(full syscall.Errno) bool {
+		return strings.Contains(err.Error(), full.Error()) // An engine gives only the text.
+	})
+}
+
 func (w *workdir) importAgain(ctx context.Context, made engine.Progress, occupied bool) error {
+	// An import that failed may have emptied the file. The next would build on that.
+	if w.state != nil {
+		if err := w.placeState(ctx); err != nil {
+			return err
+		}
+	}
 	if occupied {
 		if err := w.locking(ctx, func() error { return w.engine.Forget(ctx, made.Address) }); err != nil {
 			return err
