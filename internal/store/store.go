@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -137,6 +138,12 @@ func parseManifest(head *corev1.Secret) (manifest, error) {
 	}
 	if json.Unmarshal(data, &m) != nil || m.Format < 1 {
 		return m, errors.Wrapf(ErrDamaged, "Secret %s has no readable manifest", head.Name)
+	}
+	// Or a part whose entry is garbled would be read as absent.
+	for entry := range head.Data {
+		if name, isPart := strings.CutSuffix(entry, inlineKey("")); isPart && m.Parts[name].SHA256 == "" {
+			return m, errors.Wrapf(ErrDamaged, "the manifest in Secret %s does not describe %s", head.Name, entry)
+		}
 	}
 	return m, nil
 }
