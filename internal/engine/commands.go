@@ -63,7 +63,13 @@ func (s *Session) Apply(ctx context.Context, onProgress func(Progress)) (conclud
 	})
 	// An engine names its version before it does anything, and reports errors
 	// last, after it has saved the state.
-	return err == nil || !st.began || st.summarized || len(st.errors) > 0, err
+	return (err == nil || !st.began || st.summarized || len(st.errors) > 0) && !slices.ContainsFunc(st.errors, isLostReply), err
+}
+
+// isLostReply reports whether a plugin failed to answer, as when it is killed.
+// The engine then saves a state without what the plugin may have done.
+func isLostReply(d Diagnostic) bool {
+	return slices.Contains([]string{"Plugin did not respond", "Plugin error", "Request cancelled"}, d.Summary)
 }
 
 // PlanText returns the plan in PlanFile as people read it, without secrets.
