@@ -56,7 +56,7 @@ func (d Diagnostic) String() string {
 func (d Diagnostic) redacted(r *redact.Redactor) Diagnostic {
 	// Twice: a secret may hold white space, or be broken by a line wrap.
 	clean := func(text string) string { return r.String(oneLine(r.String(text))) }
-	d.Summary, d.Detail, d.Address = clean(d.Summary), clean(d.Detail), clean(d.Address)
+	d.Summary, d.Detail, d.Address, d.File = clean(d.Summary), clean(d.Detail), clean(d.Address), clean(d.File)
 	return d
 }
 
