@@ -5,9 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/pkg/errors"
 )
 
 const (
@@ -72,6 +75,18 @@ type Ledger struct {
 
 	// Site is nil unless the Workspace may have a remote counterpart.
 	Site *Site `json:"site,omitempty"`
+}
+
+// UnmarshalJSON refuses a ledger that Next could not go on from.
+func (l *Ledger) UnmarshalJSON(data []byte) error {
+	type fields Ledger
+	if err := json.Unmarshal(data, (*fields)(l)); err != nil {
+		return errors.WithStack(err)
+	}
+	if l.Attempt != nil && l.Find(l.Attempt.Work.ID) == nil {
+		return errors.New("the work under way belongs to no run")
+	}
+	return nil
 }
 
 // An Attempt is work that has begun.
