@@ -17,7 +17,7 @@ PLATFORMS ?= $(foreach os,linux darwin,$(addprefix $(os)_,$(ARCHS)))
 dist = $(GO) run ./hack/dist --tag '$(VERSION)' $(if $(IMAGE),--image '$(IMAGE)')
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build test lint generate check-generated bench install package push release
+.PHONY: help demo build test test-jobs lint generate check-generated bench faults fuzz install package push release
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -44,6 +44,9 @@ release: ## Build an archive of the programs and manifests for each of PLATFORMS
 test: ## Run the unit and end-to-end tests.
 	$(call with,$(TEST_TOOLS)) $(GO) test $(RACE) -vet=off -parallel 6 -timeout 40m ./...
 
+test-jobs: ## Run the end-to-end tests of Workspaces again, with every run in a Job.
+	$(call with,$(TEST_TOOLS)) $(GO) test $(RACE) -vet=off -parallel 6 -timeout 40m ./test/e2e -run 'Workspaces|^TestRuns|^TestCLI' -jobs
+
 lint: ## Run golangci-lint and go vet.
 	$(call with,golangci-lint) golangci-lint run ./...
 	$(call with,golangci-lint) sh -c 'cd test/release/xpkglint && golangci-lint run ./...'
@@ -57,5 +60,16 @@ check-generated: ## Fail if generate would change anything.
 	$(call with,tofu providers) $(GO) run ./cmd/generator --check
 	$(GO) run ./hack/provider-role --check
 
-bench: ## Run the benchmarks.
-	$(call with,$(TEST_TOOLS)) $(GO) test -run '^$$' -bench . -timeout 30m ./test/bench/...
+bench: ## Run the benchmarks, and write their figures into docs/performance.md.
+	$(call with,$(TEST_TOOLS)) $(GO) run ./hack/bench
+
+FUZZTIME ?= 30s
+
+faults: ## Run the whole fault matrix, or the CASES that match. SEED repeats a run.
+	$(call with,$(TEST_TOOLS)) $(GO) test $(RACE) -vet=off -count 1 -v -timeout 0 -run '^TestFaults$$/$(CASES)' ./test/fault -all $(if $(SEED),-seed '$(SEED)') $(FAULTFLAGS)
+
+fuzz: ## Run each fuzz test for FUZZTIME.
+	@grep -rHoE --include '*_test.go' '^func Fuzz[[:alnum:]_]+' internal | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		$(GO) test -vet=off -run '^$$' -fuzz "^$$name\$$" -fuzztime '$(FUZZTIME)' $(FUZZFLAGS) "./$${file%/*}" </dev/null || exit; \
+	done

@@ -18,8 +18,13 @@ type ProviderConfigSpec struct {
 	// Execution says where Workspaces run. Local, the default, runs a module as
 	// the provider itself, so only a ClusterProviderConfig can offer it.
 	// +optional
-	// +kubebuilder:validation:Enum=Local;HCP
+	// +kubebuilder:validation:Enum=Local;Job;HCP
 	Execution Execution `json:"execution,omitempty"`
+
+	// Job describes the Jobs, when execution is Job.
+	// +optional
+	// +nullable
+	Job *JobConfig `json:"job,omitempty"`
 
 	// HCP says how to reach HCP Terraform, when execution is HCP.
 	// +optional

@@ -151,6 +151,10 @@ type Run struct {
 	// +optional
 	SecretName string `json:"secretName,omitempty"`
 
+	// Job is the namespace and name of the Job that is at work on the run.
+	// +optional
+	Job string `json:"job,omitempty"`
+
 	// Remote is the run's counterpart on HCP Terraform.
 	// +optional
 	Remote *RemoteRun `json:"remote,omitempty"`

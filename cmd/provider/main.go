@@ -3,7 +3,6 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 
 	"github.com/alecthomas/kingpin/v2"
 	"go.uber.org/zap/zapcore"
@@ -14,20 +13,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/executor/jobs/runner"
 	"github.com/terraplane/provider-terraplane/internal/provider"
 	"github.com/terraplane/provider-terraplane/internal/version"
 )
 
 func main() {
 	engine.RunReaperIfAsked()
+	if len(os.Args) == 2 && os.Args[1] == runner.Command {
+		kingpin.FatalIfError(provider.RunJob(signals.SetupSignalHandler(), zap.New(zap.StacktraceLevel(zapcore.PanicLevel))), "")
+		return
+	}
 
 	var o provider.Options
 	app := kingpin.New("provider", "Terraplane runs Terraform and OpenTofu from Kubernetes.").UsageWriter(os.Stdout).Version(version.String())
 	app.Flag("namespace", "Namespace whose Secrets hold the state.").Envar("POD_NAMESPACE").StringVar(&o.Namespace)
 	app.Flag("watch-namespace", "Serve only this namespace. Repeat it for more; the default is all.").StringsVar(&o.WatchNamespaces)
-	app.Flag("work-dir", "Directory to run engines in. It is a cache.").Default(filepath.Join(os.TempDir(), "terraplane")).StringVar(&o.WorkDir)
+	app.Flag("work-dir", "Directory to run engines in. It is a cache.").Default(provider.DefaultWorkDir()).StringVar(&o.WorkDir)
 	app.Flag("plugin-dir", "Unpacked mirror of Terraform providers. Others are downloaded.").Envar("TERRAPLANE_PLUGIN_DIR").StringVar(&o.PluginDir)
 	app.Flag("download-engines", "Download a version of OpenTofu or Terraform that is asked for and not on PATH.").Default("true").BoolVar(&o.DownloadEngines)
+	app.Flag("job-image", "Image of the Jobs that run Workspaces. The default is that of the provider's own pod.").StringVar(&o.JobImage)
+	app.Flag("job-fallback-namespace", "Where Jobs run whose own namespace is being deleted. The default is --namespace.").StringVar(&o.JobFallbackNamespace)
 	app.Flag("poll", "How often each resource is compared with its spec.").Default("10m").DurationVar(&o.Poll)
 	app.Flag("max-concurrent-runs", "How many operations may run at once.").Default("8").IntVar(&o.MaxConcurrentRuns)
 	driverFlags(app, &o.Driver)

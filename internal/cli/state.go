@@ -184,6 +184,10 @@ func (s *Session) withdrawPush(ctx context.Context, p place, id string) string {
 		if standing, err = offered(ctx, record, id); !standing {
 			return err
 		}
+		ledger, err := wsrecord.Ledger(ctx, record)
+		if standing = err == nil && ledger.ErrandOf(id) == nil; !standing {
+			return err
+		}
 		return record.Commit(ctx, store.Parts{wsrecord.PushPart: nil, wsrecord.PushedStatePart: nil})
 	})
 	if err == nil && standing {

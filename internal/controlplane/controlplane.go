@@ -20,7 +20,7 @@ import (
 type Options struct {
 	// CRDs holds the *.yaml files of the CRDs to install. It may be nil.
 	CRDs fs.FS
-	// ControllerManager adds garbage collection and namespace deletion.
+	// ControllerManager adds garbage collection, namespace deletion and Jobs.
 	ControllerManager bool
 }
 

@@ -63,7 +63,7 @@ func (c *ControlPlane) startControllerManager(ctx context.Context, finder *tools
 	_, err := c.serve(ctx, finder, tools.ControllerManager, "/healthz", func(port int) []string {
 		return append(c.servingFlags(port),
 			"--kubeconfig="+c.Kubeconfig(),
-			"--controllers=garbage-collector-controller,namespace-controller",
+			"--controllers=garbage-collector-controller,namespace-controller,job-controller",
 			"--leader-elect=false",
 			"--kube-api-qps=200", "--kube-api-burst=400",
 		)

@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"crypto/rand"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -45,6 +46,7 @@ type Host struct {
 	opts    Options
 	id      string
 	tempDir string
+	claim   io.Closer // On tempDir.
 	plugins *plugins
 	reaper  *reaper
 
@@ -70,7 +72,12 @@ func NewHost(opts Options) (*Host, error) {
 	if len(h.tempDir) > maxTempDirLength {
 		h.tempDir = filepath.Join(os.TempDir(), "terraplane-"+h.id)
 	}
+	removeUnclaimed(filepath.Join(opts.WorkDir, "tmp"))
+	if h.claim, err = claimDir(h.tempDir); err != nil {
+		return nil, err
+	}
 	if h.plugins, err = newPlugins(opts, filepath.Join(h.tempDir, "mirror")); err != nil {
+		h.Close()
 		return nil, err
 	}
 	return h, nil
@@ -95,6 +102,7 @@ func (h *Host) Close() {
 	killMarked(h.id)
 	h.reaper.stop()
 	_ = os.RemoveAll(h.tempDir)
+	_ = h.claim.Close()
 }
 
 // StopGrace returns how long interrupted work has to save its state.

@@ -4,6 +4,7 @@ package executor
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/pkg/errors"
 
@@ -15,6 +16,20 @@ import (
 // ErrCutOff marks an apply that may have done more than its state says. The
 // executor is asked to Recover next.
 var ErrCutOff = errors.New("the state may be incomplete")
+
+// CutOff marks an apply's error, which may be nil, as ErrCutOff.
+func CutOff(cause error) error {
+	if cause == nil {
+		return ErrCutOff
+	}
+	return cutOffError{cause}
+}
+
+type cutOffError struct{ error }
+
+func (cutOffError) Is(target error) bool { return target == ErrCutOff }
+
+func (e cutOffError) Unwrap() error { return e.error }
 
 // An Executor does a Workspace's work. It is given one Job at a time for each
 // Workspace. When ctx ends it stops as soon as it safely can, and keeps the
@@ -67,6 +82,13 @@ type Job struct {
 	Report    Report
 	MayChange bool
 
+	// These are for a Detached executor. Name is the Workspace's, and Wake has
+	// the Errand looked at again.
+	Errand  *run.Errand
+	Name    string
+	Timeout time.Duration
+	Wake    func()
+
 	Record   Record
 	Redactor *redact.Redactor
 
@@ -79,14 +101,13 @@ type Planned struct {
 	run.PlanResult
 
 	// Text is the plan as people read it, without secrets.
-	Text string
+	Text string `json:"text,omitempty"`
 }
 
 // A Record is a Workspace's durable storage, held by this job alone. In parts,
 // a nil value removes the part.
 type Record interface {
-	// Get returns a part as it was last saved or staged, or nil.
-	Get(ctx context.Context, part string) ([]byte, error)
+	Parts
 
 	// Save stores parts before it returns, with all that are staged.
 	Save(ctx context.Context, parts map[string][]byte) error

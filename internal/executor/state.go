@@ -24,6 +24,9 @@ const (
 
 	// PlanPart is the saved plan. It is removed when its run ends.
 	PlanPart = "plan"
+
+	// PlanFilesPart is an archive of the files that were written as it was made.
+	PlanFilesPart = "plan-files"
 )
 
 // MaxStateSize is the largest state that a run starts from, or that can be

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"cmp"
+
 	"github.com/pkg/errors"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -39,13 +41,15 @@ func (o DriverOptions) validate() error {
 }
 
 // newDriver also returns a function to call once every operation has ended.
-func newDriver(host *engine.Host, o DriverOptions) (driver.Driver, func(), error) {
+func newDriver(host *engine.Host, o DriverOptions, slots int) (driver.Driver, func(), error) {
 	if o.Name == CLIDriver {
 		return cli.New(host), func() {}, nil
 	}
 	if o == (DriverOptions{}) {
 		o.Limits = plugin.DefaultLimits
 	}
+	// With fewer, long changes could hold every process while slots are free.
+	o.Limits.Processes = cmp.Or(o.Limits.Processes, max(plugin.DefaultLimits.Processes, slots))
 	if err := o.validate(); err != nil {
 		return nil, nil, err
 	}

@@ -32,6 +32,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/workspace"
 	"github.com/terraplane/provider-terraplane/internal/engine"
 	"github.com/terraplane/provider-terraplane/internal/executor/hcp"
+	"github.com/terraplane/provider-terraplane/internal/executor/jobs"
 	"github.com/terraplane/provider-terraplane/internal/executor/local"
 	"github.com/terraplane/provider-terraplane/internal/inputs"
 	"github.com/terraplane/provider-terraplane/internal/metrics"
@@ -54,6 +55,9 @@ type Options struct {
 	LeaderElection    bool
 	DownloadEngines   bool
 	Driver            DriverOptions
+
+	JobImage             string
+	JobFallbackNamespace string
 
 	// An empty address turns its server off.
 	MetricsAddress string
@@ -86,7 +90,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return err
 	}
 	defer host.Close()
-	driver, closeDriver, err := newDriver(host, o.Driver)
+	driver, closeDriver, err := newDriver(host, o.Driver, o.MaxConcurrentRuns)
 	if err != nil {
 		return err
 	}
@@ -104,7 +108,13 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	defer rt.Pool.Drain(engine.DefaultStopGrace + shutdownMargin)
 	controllers := newSafeStart(mgr)
 	controllers.add(func() error { return providerconfig.Setup(mgr, rt) })
-	executors := workspace.Executors{"": local.New(host), snapshot.ExecutionHCP: &hcp.Executor{}}
+	inJobs, err := jobs.New(mgr.GetConfig(), mgr.GetHTTPClient(), jobs.Options{
+		Namespace: o.Namespace, Image: o.JobImage, FallbackNamespace: o.JobFallbackNamespace, DownloadEngines: o.DownloadEngines, Log: o.Log,
+	})
+	if err != nil {
+		return err
+	}
+	executors := workspace.Executors{"": local.New(host), snapshot.ExecutionJob: inJobs, snapshot.ExecutionHCP: &hcp.Executor{}}
 	controllers.add(func() error { return workspace.Setup(mgr, rt, executors) }, v1alpha1.GroupVersion.WithKind(v1alpha1.WorkspaceKind))
 	for _, k := range kinds.All() {
 		controllers.add(func() error { return generated.Setup(mgr, rt, driver, k) }, k.GVK)

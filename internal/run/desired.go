@@ -30,6 +30,9 @@ type Desired struct {
 
 	Deleting bool
 
+	// Orphaned is true while a deletion leaves the infrastructure.
+	Orphaned bool
+
 	// Waiting is true while other Workspaces must go first.
 	Waiting bool
 
@@ -79,6 +82,9 @@ type Observed struct {
 
 	// Working is true while any process holds the Workspace.
 	Working bool
+
+	// Quiet is the Errand as it was last looked at, if nothing has happened since.
+	Quiet *Errand
 }
 
 // MayApply reports whether the management policies allow an apply now.

@@ -40,6 +40,9 @@ type Ledger struct {
 	// Attempt is written before an executor acts, and removed with the result.
 	Attempt *Attempt `json:"attempt,omitempty"`
 
+	// Errand is nil unless a process elsewhere has work of this Workspace.
+	Errand *Errand `json:"errand,omitempty"`
+
 	// Applied is the digest of the inputs that the world matches, if any do.
 	Applied string `json:"applied,omitempty"`
 
@@ -169,7 +172,7 @@ func clone[T any](p *T) *T {
 func (l Ledger) copy() Ledger {
 	l.Run, l.Plan, l.Check = clone(l.Run), clone(l.Plan), clone(l.Check)
 	l.Attempt, l.Problem, l.Drift = clone(l.Attempt), clone(l.Problem), clone(l.Drift)
-	l.Site = clone(l.Site)
+	l.Site, l.Errand = clone(l.Site), clone(l.Errand)
 	return l
 }
 

@@ -68,6 +68,8 @@ func Next(d Desired, recorded Ledger, o Observed) Step {
 	switch {
 	case o.Working:
 		s.interrupt()
+	case s.l.Errand != nil:
+		s.follow(o.Quiet)
 	case s.l.Attempt != nil && s.l.Attempt.Remote:
 		s.resume()
 	case s.unlock():
@@ -98,7 +100,7 @@ type decider struct {
 }
 
 func (s *decider) interrupt() {
-	if a := s.l.Attempt; a != nil && !a.CutOff && !a.Remote {
+	if a := s.l.Attempt; a != nil && !a.CutOff && !a.Remote && s.l.Errand == nil {
 		s.Stop = s.stopFor(s.l.Find(a.Work.ID), a.Work.Action == DoPlan)
 	}
 }

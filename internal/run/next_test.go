@@ -9,7 +9,7 @@ import (
 
 // calm returns a world whose Workspace is applied, with no policy in the way.
 func calm(t *testing.T, seed uint64) *world {
-	w := newWorld(t, seed, false, map[string]int{})
+	w := newWorld(t, seed, "local", map[string]int{})
 	w.spec.Approval, w.spec.ApproveDestroy, w.spec.Drift, w.spec.Attempts = Auto, false, Correct, 0
 	w.drain(good)
 	return w

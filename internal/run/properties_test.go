@@ -14,12 +14,12 @@ var (
 )
 
 func TestAnyOrderOfEvents(t *testing.T) {
-	for name, remote := range map[string]bool{"local": false, "remote": true} {
-		t.Run(name, func(t *testing.T) {
+	for _, executor := range []string{"local", "detached", "remote"} {
+		t.Run(executor, func(t *testing.T) {
 			t.Parallel()
 			seen := map[string]int{}
 			for seed := range *seeds {
-				w := newWorld(t, *firstSeed+seed, remote, seen)
+				w := newWorld(t, *firstSeed+seed, executor, seen)
 				for steps := w.rng.IntN(300); steps > 0 && !w.gone(); steps-- {
 					w.upset()
 				}
@@ -30,11 +30,11 @@ func TestAnyOrderOfEvents(t *testing.T) {
 				"applied", "gone", "work unlock", "work push", "approved", "full history", "trigger Drift", "trigger Retry",
 				"phase Failed", "phase Cancelled", "phase Superseded",
 			}
-			if remote {
-				want = append(want, "work sync", "work remove", "confirmed", "trigger External")
-			} else {
-				want = append(want, "work recover", "unaccounted")
-			}
+			want = append(want, map[string][]string{
+				"local":    {"work recover", "unaccounted"},
+				"detached": {"work recover", "unaccounted", "errand goes on", "errand stopped", "errand withdrawn"},
+				"remote":   {"work sync", "work remove", "confirmed", "trigger External"},
+			}[executor]...)
 			for _, what := range want {
 				if seen[what] == 0 {
 					t.Errorf("no history has %q", what)
@@ -84,14 +84,18 @@ func (w *world) judgeStop(stop Stop, d Desired) {
 	runs := work.Action == DoPlan || work.Action == DoApply
 	w.require(stop == "" || runs, "%s is interrupted", work.Action)
 	w.require(stop != StopObsolete || work.Action == DoPlan, "an apply is interrupted unasked")
-	if runs && !d.Remote {
+	w.require(stop == "" || !w.detached, "a look at an errand is interrupted")
+	if runs && !d.Remote && !w.detached {
 		w.require((stop == StopCancelled) == (d.Cancel == work.ID), "cancel is %q, and the stop %q", d.Cancel, string(stop))
 	}
 }
 
 // judgeDecision notes what the controller has seen while nothing was under way.
 func (w *world) judgeDecision(l Ledger, step Step, d Desired) {
-	if l.Attempt != nil || step.Work.Action == DoUnlock {
+	if l.Errand != nil {
+		w.judgeErrand(*l.Errand, step, d)
+	}
+	if l.Attempt != nil || l.Errand != nil || step.Work.Action == DoUnlock {
 		return
 	}
 	if r := l.Run; r != nil && r.Phase == AwaitingApproval && !w.confirmed[r.ID] {
@@ -110,6 +114,22 @@ func (w *world) judgeDecision(l Ledger, step Step, d Desired) {
 			w.refused = ""
 		}
 	}
+}
+
+func (w *world) judgeErrand(was Errand, step Step, d Desired) {
+	is, action := step.Ledger.Errand, was.Work.Action
+	w.require(is != nil && is.ID == was.ID, "an errand is dropped before it has returned")
+	w.require(is.Stop != StopObsolete || action == DoPlan, "an apply is interrupted unasked")
+	w.require(is.Stop == "" || action == DoPlan || action == DoApply, "%s is interrupted", action)
+	if (action == DoPlan || action == DoApply) && d.Cancel == was.Work.ID {
+		w.seen["errand stopped"]++
+		w.require(is.Stop != "", "a cancel is not passed on")
+	}
+	if r := step.Ledger.Find(was.Work.ID); action == DoApply && (d.Discard == r.PlanID || d.Deleting && r.Type != Destroy) {
+		w.seen["errand withdrawn"]++
+		w.require(is.Withdrawn != "", "an apply that is no longer wanted may still begin")
+	}
+	w.require(step.Work == was.Work || w.quiet != nil && w.quiet.Stop == is.Stop && w.quiet.Withdrawn == is.Withdrawn, "nobody follows the errand")
 }
 
 func (w *world) judgeBegin(work Work, l Ledger, d Desired) {

@@ -51,7 +51,7 @@ const awaitingSyncInterval = 10 * time.Second
 
 // Gone reports whether nothing is left of a deleted Workspace.
 func (l Ledger) Gone() bool {
-	return l.Destroyed && l.Site == nil && !l.Plan.Active() && l.Attempt == nil
+	return l.Destroyed && l.Site == nil && !l.Plan.Active() && l.Attempt == nil && l.Errand == nil
 }
 
 func (s *decider) resume() {

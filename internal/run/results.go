@@ -29,6 +29,9 @@ const (
 // Begin returns the Ledger to store before an executor starts on work.
 func (l Ledger) Begin(w Work, d Desired, revision string, now time.Time) Ledger {
 	l = l.copy()
+	if l.Errand != nil {
+		return l // It is only looked at.
+	}
 	if l.Attempt != nil {
 		l.Attempt.CutOff = !l.Attempt.Remote
 		return l // It is resumed, or recovered.
@@ -61,16 +64,16 @@ func (l Ledger) Begin(w Work, d Desired, revision string, now time.Time) Ledger 
 
 // A PlanResult is what a plan found.
 type PlanResult struct {
-	HasChanges bool
-	Changes    Changes
-	Resources  []string
+	HasChanges bool     `json:"hasChanges,omitempty"`
+	Changes    Changes  `json:"changes"`
+	Resources  []string `json:"resources,omitempty"`
 
 	// Content is the plan, or a digest of it.
-	Content       string
-	EngineVersion string
+	Content       string `json:"content,omitempty"`
+	EngineVersion string `json:"engineVersion,omitempty"`
 
 	// Confirmed is true if a person has already approved it at the remote end.
-	Confirmed bool
+	Confirmed bool `json:"-"`
 }
 
 // Planned returns the Ledger after a plan that succeeded.
@@ -185,7 +188,7 @@ func (l Ledger) Fail(f Failure, d Desired, now time.Time) Ledger {
 	case StopCancelled:
 		l.refuse(r, messageCancelled, l.goalOf(r, d), now)
 	case StopObsolete:
-		l.end(r, Superseded, "The inputs changed, or the Workspace was deleted.", now)
+		l.end(r, Superseded, "The inputs or the policies changed, or the Workspace was deleted.", now)
 	case StopShutdown:
 		if applying {
 			l.end(r, Cancelled, "The provider stopped, or lost touch with the API server, during the apply. What was done is in the state.", now)
@@ -263,10 +266,10 @@ func (h *Hold) after(goal string, spent bool, now time.Time) *Hold {
 // A Recovery is what became of the work of a dead apply.
 type Recovery struct {
 	// Imported were made, missing from the state, and are back in it.
-	Imported []string
+	Imported []string `json:"imported,omitempty"`
 
 	// Unaccounted may exist and are not in the state. Each says why.
-	Unaccounted []string
+	Unaccounted []string `json:"unaccounted,omitempty"`
 }
 
 // Recovered returns the Ledger after the attempt that was cut off is settled.

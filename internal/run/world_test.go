@@ -33,6 +33,10 @@ type world struct {
 	task   *task
 	wakeAt time.Time
 
+	// With detached, all work is an Errand. quiet is the one that a lookout watches.
+	detached bool
+	quiet    *Errand
+
 	// real is the inputs that the infrastructure matches.
 	real string
 
@@ -47,17 +51,18 @@ type task struct {
 	stop    Stop
 }
 
-func newWorld(t *testing.T, seed uint64, remote bool, seen map[string]int) *world {
+func newWorld(t *testing.T, seed uint64, executor string, seen map[string]int) *world {
 	w := &world{t: t, rng: rand.New(rand.NewPCG(seed, 4)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), judge: newJudge(seen)}
+	w.detached = executor == "detached"
 	w.spec = Desired{
-		Inputs: "a", MayCreate: true, MayUpdate: true, Remote: remote,
+		Inputs: "a", MayCreate: true, MayUpdate: true, Remote: executor == "remote",
 		DriftInterval: 10 * time.Minute, BackoffMin: 10 * time.Second, BackoffMax: time.Minute, Poll: 5 * time.Minute, Timeout: time.Hour,
 	}
 	w.changePolicy()
 	if w.ledger = (Ledger{Salt: fmt.Sprint(seed)}); seed%10 == 9 {
 		w.encoded = w.encode(w.ledger)
 	}
-	w.log("seed %d, remote %t", seed, remote)
+	w.log("seed %d, %s", seed, executor)
 	return w
 }
 
@@ -127,7 +132,7 @@ func (w *world) desired() Desired {
 // reconcile may lose either of its writes if it is faulty.
 func (w *world) reconcile(faulty bool) {
 	l, d := w.load(), w.desired()
-	o := Observed{Now: w.now, Working: w.task != nil && w.task.running}
+	o := Observed{Now: w.now, Working: w.task != nil && w.task.running, Quiet: w.quiet}
 	step := Next(d, l, o)
 	w.log("reconcile: inputs %q, work %v, stop %q", d.Inputs, step.Work, string(step.Stop))
 	again := Next(d, step.Ledger, o)
@@ -166,14 +171,22 @@ func (w *world) begin() {
 	}
 	w.log("begin %v", t.work)
 	l := w.load()
-	if l.Attempt == nil {
+	if t.work.Action == DoUnlock && l.Errand == nil {
+		w.require(t.work.ID != "" && t.work.ID == t.desired.Unlock, "a lock is broken unasked")
+	}
+	if l.Attempt == nil && l.Errand == nil {
 		w.judgeBegin(t.work, l, t.desired)
 		if r := l.Find(t.work.ID); t.work.Action == DoApply && r.Type != Refresh {
 			w.real = "half applied"
 		}
 	}
 	t.running = true
-	w.commit(l, l.Begin(t.work, t.desired, "revision", w.now), t.desired)
+	begun := l.Begin(t.work, t.desired, "revision", w.now)
+	if w.detached {
+		w.require(l.Errand == nil || l.Errand.Work == t.work, "%v begins beside an errand", t.work)
+		begun, w.quiet = begun.Dispatched(t.work, w.now), nil
+	}
+	w.commit(l, begun, t.desired)
 }
 
 // A luck is how work goes.
@@ -192,7 +205,19 @@ func (w *world) finish(luck luck) {
 	}
 	w.task = nil
 	l := w.load()
-	after := w.perform(t, l, luck)
+	if w.detached {
+		if t.stop = l.Errand.Stop; luck != good && w.oneIn(2) {
+			w.log("  %v goes on", t.work)
+			w.seen["errand goes on"]++
+			w.quiet = clone(l.Errand)
+			w.commit(l, l.Sighted(Sighting{Job: "tenant/job", Blocked: w.oneIn(4)}), t.desired)
+			return
+		}
+		if w.oneIn(2) { // No runner has begun.
+			t.stop = cmp.Or(t.stop, l.Errand.Withdrawn)
+		}
+	}
+	after := w.perform(t, l, luck).Returned()
 	w.log("finish %v: %s", t.work, cmp.Or(after.Find(t.work.ID), &Run{}).Phase)
 	w.commit(l, after, t.desired)
 }
@@ -205,7 +230,7 @@ func (w *world) failure(luck luck) Failure {
 	case 1:
 		f.Stop = StopTimeout
 	case 2:
-		if luck == bad && !w.spec.Remote {
+		if luck == bad && !w.spec.Remote && !w.detached {
 			f.Stop = StopShutdown
 		}
 	}
@@ -233,7 +258,6 @@ func (w *world) perform(t *task, l Ledger, luck luck) Ledger {
 		w.imported, w.unaccounted = w.imported || found.Imported != nil, append(w.unaccounted, found.Unaccounted...)
 		return l.Recovered(found, d, w.now)
 	case DoUnlock:
-		w.require(t.work.ID != "" && t.work.ID == d.Unlock, "a lock is broken unasked")
 		if !fails {
 			w.streak = streak{}
 		}
@@ -422,10 +446,11 @@ func (w *world) upset() {
 		w.finish(bad)
 	case n < 16:
 		w.log("crash")
-		w.task = nil
+		w.task, w.quiet = nil, nil
 	case n < 17:
 		w.drain(mixed)
 	default:
+		w.quiet = nil
 		w.now = w.now.Add(pick(w, time.Second, 9*time.Second, 15*time.Second, time.Minute, 20*time.Minute))
 		w.log("it is %s", w.now.Format(time.TimeOnly))
 	}
@@ -437,7 +462,7 @@ func (w *world) converge() {
 	w.log("faults stop")
 	w.spec.MayCreate, w.spec.MayUpdate, w.spec.Waiting, w.invalid = true, true, false, false
 	w.missing = w.missing && w.spec.Deleting
-	w.spec.Cancel = ""
+	w.spec.Cancel, w.quiet = "", nil
 	if r := w.runNew[0]; r != nil && r.Token == "" && w.spec.Deleting && (r.Type == Refresh || w.missing) {
 		w.runNew[0] = nil // It cannot be followed any more.
 		w.drain(good)

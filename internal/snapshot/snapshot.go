@@ -34,6 +34,7 @@ type Snapshot struct {
 	// Execution is empty for the Local executor.
 	Execution string `json:"execution,omitempty"`
 	HCP       *HCP   `json:"hcp,omitempty"`
+	Job       *Job   `json:"job,omitempty"`
 
 	// SecretVariables names the variables that came from Secrets, and Secrets
 	// holds every value that did.

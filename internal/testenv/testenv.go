@@ -23,7 +23,7 @@ import (
 type Options struct {
 	// CRDs installs those of package/crds.
 	CRDs bool
-	// ControllerManager adds garbage collection and namespace deletion.
+	// ControllerManager adds garbage collection, namespace deletion and Jobs.
 	ControllerManager bool
 }
 

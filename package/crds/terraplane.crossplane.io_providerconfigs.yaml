@@ -170,6 +170,7 @@ spec:
                   the provider itself, so only a ClusterProviderConfig can offer it.
                 enum:
                 - Local
+                - Job
                 - HCP
                 type: string
               files:
@@ -274,6 +275,48 @@ spec:
                 required:
                 - organization
                 - tokenSecretRef
+                type: object
+              job:
+                description: Job describes the Jobs, when execution is Job.
+                nullable: true
+                properties:
+                  fallback:
+                    description: |-
+                      Fallback says where Jobs run once a Workspace's namespace is being
+                      deleted, and so takes no more. Only a ClusterProviderConfig may set it.
+                    properties:
+                      namespace:
+                        description: |-
+                          Namespace to run them in. The default is the provider's
+                          --job-fallback-namespace, or else its own.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      podTemplate:
+                        description: |-
+                          PodTemplate has a pod's metadata and spec. It is merged into Terraplane's
+                          own, whose container is named runner.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      serviceAccountName:
+                        description: ServiceAccountName is the pod's service account.
+                          It needs no RBAC rules.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    type: object
+                  podTemplate:
+                    description: |-
+                      PodTemplate has a pod's metadata and spec. It is merged into Terraplane's
+                      own, whose container is named runner.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  serviceAccountName:
+                    description: ServiceAccountName is the pod's service account.
+                      It needs no RBAC rules.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
                 type: object
               providers:
                 additionalProperties:

@@ -978,6 +978,10 @@ spec:
                         id:
                           description: ID names the run to the cancel annotation.
                           type: string
+                        job:
+                          description: Job is the namespace and name of the Job that
+                            is at work on the run.
+                          type: string
                         message:
                           description: Message says why the run waits, or why it did
                             not succeed.
@@ -1123,6 +1127,10 @@ spec:
                       id:
                         description: ID names the run to the cancel annotation.
                         type: string
+                      job:
+                        description: Job is the namespace and name of the Job that
+                          is at work on the run.
+                        type: string
                       message:
                         description: Message says why the run waits, or why it did
                           not succeed.
@@ -1266,6 +1274,10 @@ spec:
                         type: boolean
                       id:
                         description: ID names the run to the cancel annotation.
+                        type: string
+                      job:
+                        description: Job is the namespace and name of the Job that
+                          is at work on the run.
                         type: string
                       message:
                         description: Message says why the run waits, or why it did

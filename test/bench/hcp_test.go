@@ -40,56 +40,47 @@ spec:
 // an idle poll and of a deletion. The baseline is a run that never waits, so the
 // difference is the cost of following one that stays a second in each status.
 func BenchmarkHCPRequests(b *testing.B) {
-	for name, delay := range map[string]time.Duration{"baseline": 0, "1s-per-status": time.Second} {
-		b.Run(name, func(b *testing.B) { countHCPRequests(b, delay) })
-	}
+	b.Run("instant", func(b *testing.B) { countHCPRequests(b, "instant", 0) })
+	b.Run("slow", func(b *testing.B) { countHCPRequests(b, "slow", time.Second) })
 }
 
-func countHCPRequests(b *testing.B, delay time.Duration) {
+func countHCPRequests(b *testing.B, prefix string, delay time.Duration) {
 	const polls = 5
 	srv := hcpfake.New(b, hcpfake.Options{Delay: delay})
-	e := harness.New(b)
+	e := newEnv(b)
 	e.Applyf(benchedHCPConfig, srv.Token(), srv.URL(), hcpfake.Organization, srv.CAPEM())
 
-	totals, rounds := map[string]float64{}, 0
-	for ; b.Loop(); rounds++ {
-		name := fmt.Sprint("counted-", rounds)
-		count := func(what string, per float64, work func()) {
-			api := func() int {
-				all := srv.Requests()
-				return len(all) - len(all.To(hcpfake.Upload, hcpfake.Download))
-			}
-			before := api()
-			work()
-			totals[what] += float64(api()-before) / per
+	count := func(what string, per float64, work func()) {
+		api := func() int {
+			all := srv.Requests()
+			return len(all) - len(all.To(hcpfake.Upload, hcpfake.Download))
 		}
-		// A poll ends with the variables.
-		lists := func() int { return len(srv.Requests().To(hcpfake.ListVariables)) }
-		waitLists := func(want int) { e.Eventually("a poll", func() bool { return lists() >= want }) }
-		apply := func(size int) harness.Object {
-			return e.WaitFor(e.Applyf(benchedHCPWorkspace, name, size), "the output", func(o harness.Object) bool {
-				return o.Text("status.atProvider.outputs.size") == fmt.Sprint(size)
-			})
-		}
-		var ws harness.Object
-		count("first-run", 1, func() {
-			before := lists()
-			ws = apply(1)
-			waitLists(before + 2) // The first poll follows at once.
+		before := api()
+		work()
+		report(b, "hcp-"+prefix+"-"+what+"-requests", float64(api()-before)/per)
+	}
+	// A poll ends with the variables.
+	lists := func() int { return len(srv.Requests().To(hcpfake.ListVariables)) }
+	waitLists := func(want int) { e.Eventually("a poll", func() bool { return lists() >= want }) }
+	apply := func(size int) harness.Object {
+		return e.WaitFor(e.Applyf(benchedHCPWorkspace, "counted", size), "the output", func(o harness.Object) bool {
+			return o.Text("status.atProvider.outputs.size") == fmt.Sprint(size)
 		})
-		count("run", 1, func() { apply(2) })
+	}
+	var ws harness.Object
+	count("first-run", 1, func() {
 		before := lists()
-		count("idle-poll", polls, func() {
-			e.Annotate(ws, "crossplane.io/poll-interval", "2s")
-			waitLists(before + polls)
-		})
-		count("deletion", 1, func() {
-			e.Delete(ws)
-			e.WaitGone(ws)
-		})
-	}
-	b.ReportMetric(0, "ns/op")
-	for what, total := range totals {
-		b.ReportMetric(total/float64(rounds), "requests/"+what)
-	}
+		ws = apply(1)
+		waitLists(before + 2) // The first poll follows at once.
+	})
+	count("run", 1, func() { apply(2) })
+	before := lists()
+	count("idle-poll", polls, func() {
+		e.Annotate(ws, "crossplane.io/poll-interval", "2s")
+		waitLists(before + polls)
+	})
+	count("deletion", 1, func() {
+		e.Delete(ws)
+		e.WaitGone(ws)
+	})
 }

@@ -5,12 +5,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/terraplane/provider-terraplane/internal/testenv/program"
+	"github.com/terraplane/provider-terraplane/internal/wsrecord"
 	"github.com/terraplane/provider-terraplane/test/harness"
 )
 
@@ -35,154 +38,170 @@ spec: {forProvider: {source: {inline: %q}}}
 `, name, module)
 }
 
-// cpuSeconds is what a process and the children that it has waited for have used.
-func cpuSeconds(b *testing.B, pid int) (seconds float64) {
-	b.Helper()
-	const ticksPerSecond = 100
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		b.Fatal(err)
-	}
-	_, rest, _ := strings.Cut(string(stat), ") ")
-	for _, field := range strings.Fields(rest)[11:15] {
-		ticks, err := strconv.ParseFloat(field, 64)
-		if err != nil {
-			b.Fatal(err)
-		}
-		seconds += ticks / ticksPerSecond
-	}
-	return seconds
-}
+// bareCreate is the least that the CLI can do to create a module.
+var bareCreate = []string{"init", "apply -auto-approve"}
 
 // bareCLI returns a function that runs commands on a new copy of the module,
 // and gives their CPU seconds.
-func bareCLI(b *testing.B) func(commands ...string) float64 {
+func bareCLI(b *testing.B) func(commands ...string) (float64, error) {
 	b.Helper()
-	dir := b.TempDir()
+	dir, tofu := b.TempDir(), program.Tofu(b)
 	mirror := fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", program.PluginDir(b))
 	for name, content := range map[string]string{"main.tf": benchedModule, "cli.tfrc": mirror} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-			b.Fatal(err)
-		}
+		must(b, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
-	return func(commands ...string) (seconds float64) {
+	return func(commands ...string) (seconds float64, _ error) {
 		for _, command := range commands {
-			cmd := exec.CommandContext(b.Context(), program.Tofu(b), strings.Fields(command)...)
+			cmd := exec.CommandContext(b.Context(), tofu, strings.Fields(command)...)
 			cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "TF_CLI_CONFIG_FILE=" + filepath.Join(dir, "cli.tfrc")}
 			if out, err := cmd.CombinedOutput(); err != nil {
-				b.Fatalf("tofu %s: %v\n%s", command, err, out)
+				return 0, errors.Wrapf(err, "tofu %s:\n%s", command, out)
 			}
 			seconds += (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 		}
-		return seconds
+		return seconds, nil
 	}
+}
+
+// notingEngine stands first on PATH. When an apply exits, it leaves a file that
+// is named after the working directory, whose time is then the operation's end.
+const notingEngine = `#!/bin/sh
+here=${0%/*}
+[ "$1" = apply ] || exec "$here/real" "$@"
+cd -P . || exit
+"$here/real" "$@" && : > "$here/${PWD##*/}"
+`
+
+// BenchmarkWorkspacesTogether creates Workspaces at once, and then restarts the
+// provider. The baseline is the bare CLI on as many copies of the module, with as
+// many running at a time as the provider has slots.
+func BenchmarkWorkspacesTogether(b *testing.B) {
+	bin := b.TempDir()
+	must(b, os.Symlink(program.Tofu(b), filepath.Join(bin, "real")))
+	must(b, os.WriteFile(filepath.Join(bin, "tofu"), []byte(notingEngine), 0o700))
+	e := newEnv(b, harness.WithEnv("PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH")))
+	first, paused := e.WaitReady(applyWorkspace(e, "first", benchedModule)), pausedPet(e)
+	report(b, "together-objects", float64(*workspaces))
+
+	var bare errgroup.Group
+	bare.SetLimit(slots)
+	start := time.Now()
+	for range *workspaces {
+		run := bareCLI(b)
+		bare.Go(func() error {
+			_, err := run(bareCreate...)
+			return err
+		})
+	}
+	must(b, bare.Wait())
+	report(b, "together-bare-s", time.Since(start).Seconds())
+
+	seen := newTimeline(b, e, first, paused)
+	bareWrites := seen.timeBareWrites(paused)
+	names := make([]string, *workspaces)
+	start = time.Now()
+	for i := range names {
+		names[i] = applyWorkspace(e, fmt.Sprint("together-", i), benchedModule).GetName()
+	}
+	report(b, "together-create-s", seen.whenAll(names, ready).Sub(start).Seconds())
+	report(b, "together-bare-write-p99-ms", p99Milliseconds(b, bareWrites()))
+	var delays []time.Duration
+	for _, name := range names {
+		mark, err := os.Stat(filepath.Join(bin, wsrecord.Key(e.Namespace, name).ID()))
+		must(b, err)
+		delays = append(delays, seen.when(name, ready).Sub(mark.ModTime()))
+	}
+	report(b, "together-ready-p99-ms", p99Milliseconds(b, delays))
+
+	e.Delete(paused)
+	waitCounted(e, len(names)+1)
+	reportRestart(b, e, "together", len(names)+1, 5*time.Second)
 }
 
 // BenchmarkWorkspaceCost counts the engine processes and the CPU time, the
 // provider's own included, of each part of a Workspace's life. The baseline is
 // the bare CLI on the same module, in turn with it.
 func BenchmarkWorkspaceCost(b *testing.B) {
-	const perLoop = 5
+	const rounds = 5
 	engines := program.NewRecorder(b)
-	e := harness.New(b, harness.WithEnv(engines.SearchPath()))
-	processes := func() float64 { return float64(len(engines.Commands(b, ""))) }
-	e.WaitReady(applyWorkspace(e, "warm-up", benchedModule))
+	e := newEnv(b, harness.WithEnv(engines.SearchPath()))
+	e.WaitReady(applyWorkspace(e, "first", benchedModule))
 
-	total := map[string]float64{}
-	measure := func(what string, do func()) {
-		cpu, count := cpuSeconds(b, e.Provider.PID()), processes()
+	type cost struct{ cpu, processes, times float64 }
+	costs := map[string]cost{}
+	// counted is the series that says how many times do did its work, if not once.
+	measure := func(what, counted string, do func()) {
+		before, processes, cpu := e.Provider.Samples(), len(engines.Commands(b, "")), cpuSeconds(b, e)
 		do()
-		total[what+"-cpu"] += cpuSeconds(b, e.Provider.PID()) - cpu
-		total[what+"-processes"] += processes() - count
-	}
-	var rounds, checks, polls float64
-	for b.Loop() {
-		for range perLoop {
-			rounds++
-			bare := bareCLI(b)
-			total["bare-create"] += bare("init", "plan -out=plan", "apply plan")
-			total["bare-plan"] += bare("plan")
-			total["bare-delete"] += bare("destroy -auto-approve")
-			total["bare-auto-approve"] += bareCLI(b)("init", "apply -auto-approve")
-
-			var ws harness.Object
-			measure("create", func() { ws = e.WaitReady(applyWorkspace(e, fmt.Sprint("ws-", rounds), benchedModule)) })
-			measure("poll", func() {
-				reconciles := func() int { return strings.Count(e.Provider.Logs(), "External resource is up to date") }
-				before := reconciles()
-				e.Annotate(ws, "crossplane.io/poll-interval", "1s")
-				e.Eventually("two polls", func() bool { return reconciles() >= before+3 })
-				e.Annotate(ws, "crossplane.io/poll-interval", "")
-				polls += float64(reconciles() - before)
-			})
-			measure("drift", func() { checks += checkDrift(b, e, ws) })
-			measure("delete", func() {
-				e.Delete(ws)
-				e.WaitGone(ws)
-			})
+		c := costs[what]
+		c.cpu += cpuSeconds(b, e) - cpu
+		c.processes += float64(len(engines.Commands(b, "")) - processes)
+		if counted == "" {
+			c.times++
+		} else {
+			c.times += e.Provider.Samples().Sum(counted) - before.Sum(counted)
 		}
+		costs[what] = c
 	}
-	b.ReportMetric(0, "ns/op")
-	for what, count := range map[string]float64{"create": rounds, "poll": polls, "drift": checks, "delete": rounds} {
-		b.ReportMetric(total[what+"-processes"]/count, what+"-processes")
-		b.ReportMetric(total[what+"-cpu"]/count, what+"-cpu-s")
+	for i := range rounds {
+		run := bareCLI(b)
+		bare := func(what string, commands ...string) {
+			seconds, err := run(commands...)
+			must(b, err)
+			costs[what] = cost{cpu: costs[what].cpu + seconds, processes: costs[what].processes + float64(len(commands)), times: costs[what].times + 1}
+		}
+		var ws harness.Object
+		bare("bare-create", bareCreate...)
+		measure("create", "", func() { ws = e.WaitReady(applyWorkspace(e, fmt.Sprint("ws-", i), benchedModule)) })
+		measure("poll", reconciles, func() {
+			e.Annotate(ws, "crossplane.io/poll-interval", "1s")
+			time.Sleep(1500 * time.Millisecond)
+			e.Annotate(ws, "crossplane.io/poll-interval", "")
+		})
+		bare("bare-drift", "plan")
+		measure("drift", operations+`.*operation="plan"`, func() { checkDrift(e, ws) })
+		bare("bare-drift", "plan")
+		bare("bare-delete", "destroy -auto-approve")
+		measure("delete", "", func() {
+			e.Delete(ws)
+			e.WaitGone(ws)
+		})
 	}
-	b.ReportMetric(total["create-cpu"]/total["bare-create"], "create-x-bare")
-	b.ReportMetric(total["create-cpu"]/total["bare-auto-approve"], "create-x-auto-approve")
-	b.ReportMetric(total["drift-cpu"]/checks/(total["bare-plan"]/rounds), "drift-x-bare")
-	b.ReportMetric(total["delete-cpu"]/total["bare-delete"], "delete-x-bare")
+	for what, c := range costs {
+		report(b, "workspace-"+what+"-cpu-ms", 1000*c.cpu/c.times)
+		report(b, "workspace-"+what+"-processes", c.processes/c.times)
+	}
 }
 
-// checkDrift lets a few drift checks run, and returns how many did.
-func checkDrift(b *testing.B, e *harness.Env, ws harness.Object) float64 {
-	b.Helper()
-	plans := func() float64 {
-		_, rest, _ := strings.Cut(e.Provider.Metrics(), `terraplane_operations_total{kind="Workspace",operation="plan",result="success"} `)
-		text, _, _ := strings.Cut(rest, "\n")
-		count, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			b.Fatal(err)
-		}
-		return count
-	}
-	// Reading the metrics costs the provider CPU, so the wait is on status.
+// checkDrift lets a few drift checks run. Reading the metrics costs the provider
+// CPU, so it waits on status.
+func checkDrift(e *harness.Env, ws harness.Object) {
 	const field = "status.atProvider.lastDriftCheck"
-	before := plans()
-	current := e.Patch(ws, "spec: {forProvider: {drift: {interval: 3s}}}")
-	for range 3 {
+	current := e.Patch(ws, "spec: {forProvider: {drift: {interval: 2s}}}")
+	for range 2 {
 		last := current.Text(field)
 		current = e.WaitFor(ws, "a drift check", func(o harness.Object) bool { return o.Text(field) != last })
 	}
 	e.WaitReady(e.Patch(ws, "spec: {forProvider: {drift: null}}"))
-	return plans() - before
 }
 
-// BenchmarkWorkspaceBesideSlowApplies times a create with four slots, three of
-// them held by applies that do not end. The baseline is the same create alone.
+// BenchmarkWorkspaceBesideSlowApplies times a create when all slots but one are
+// held by applies that do not end. The baseline is the same create alone.
 func BenchmarkWorkspaceBesideSlowApplies(b *testing.B) {
-	const perLoop = 5
-	alone, beside := harness.New(b), harness.New(b)
-	for i := range 3 {
-		slow := applyWorkspace(beside, fmt.Sprint("slow-", i), `resource "time_sleep" "wait" { create_duration = "1h" }`)
-		beside.WaitFor(slow, "its apply", func(o harness.Object) bool { return o.Text("status.atProvider.run.phase") == "Applying" })
-	}
-	rounds := 0
-	create := func(e *harness.Env) float64 {
+	const rounds = 5
+	e := newEnv(b)
+	e.WaitReady(applyWorkspace(e, "first", benchedModule))
+	measure := func(what string) {
 		start := time.Now()
-		e.WaitReady(applyWorkspace(e, fmt.Sprint("quick-", rounds), benchedModule))
-		return time.Since(start).Seconds()
-	}
-	create(alone)
-	create(beside)
-	var aloneSeconds, besideSeconds float64
-	for b.Loop() {
-		for range perLoop {
-			rounds++
-			aloneSeconds += create(alone)
-			besideSeconds += create(beside)
+		for i := range rounds {
+			e.WaitReady(applyWorkspace(e, fmt.Sprint(what, "-", i), benchedModule))
 		}
+		report(b, "workspace-"+what+"-s", time.Since(start).Seconds()/rounds)
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(aloneSeconds/float64(rounds), "alone-s")
-	b.ReportMetric(besideSeconds/float64(rounds), "beside-slow-s")
+	measure("alone")
+	for i := range slots - 1 {
+		slow := applyWorkspace(e, fmt.Sprint("slow-", i), `resource "time_sleep" "wait" { create_duration = "1h" }`)
+		e.WaitFor(slow, "its apply", func(o harness.Object) bool { return o.Text("status.atProvider.run.phase") == "Applying" })
+	}
+	measure("beside-slow")
 }

@@ -89,7 +89,16 @@ func TestRunsOutliveAKill(t *testing.T) {
 	repo.Commit(sourcetest.Files{"main.tf": valueModule})
 
 	requested := e.inline("requested", valueModule)
-	approved := e.inline("approved", `output "planned" { value = plantimestamp() }`, "approval: Manual")
+	approved := e.inline("approved", `
+output "planned" { value = plantimestamp() }
+data "local_command" "build" {
+  command   = "sh"
+  arguments = ["-c", "mkdir out && echo built > out/artifact"]
+}
+resource "terraform_data" "upload" {
+  provisioner "local-exec" { command = "grep built out/artifact" }
+}
+`, "approval: Manual")
 	discarded := e.workspace("discarded", "{git: {url: "+repo.URL+"}}", "approval: Manual")
 	failing := e.inline("failing", "variable \"n\" {}\noutput \"n\" { value = tonumber(var.n) }", "vars: {'n': many}", "retry: {attempts: 3, backoffMin: 1h}")
 
@@ -126,7 +135,7 @@ func TestRunsOutliveAKill(t *testing.T) {
 		e.waitRun(requested, "Succeeded", second)
 		e.wantRuns(requested, append(once, "apply Request Succeeded")...)
 	})
-	step("an approval applies the saved plan", func(e runsEnv) {
+	step("an approval applies the saved plan, with its files", func(e runsEnv) {
 		e.approve(approved, toApprove)
 		e.wantText("the plan from before the kill", shown, `planned = "`+e.output(approved, "planned")+`"`)
 	})

@@ -60,14 +60,16 @@ func TestWorkspacesAcrossSIGTERM(t *testing.T) {
 	tenant := e.NewNamespace("tenant-")
 	e.Provider.Watch = append(e.Provider.Watch, tenant)
 	e.Provider.Start()
-	e.acrossRestart(e.Provider.Stop, map[string]restartCase{
+	cases := map[string]restartCase{
 		"W1":             wsInputsGone,
 		"W2":             wsNamespaceDeleted(tenant),
-		"W4 in store":    wsTerminated("OpenTofu", false),
-		"W4 over http":   wsTerminated("Terraform", true),
 		"refused write":  wsStateRefused,
 		"nothing is due": wsUndisturbed,
-	})
+	}
+	if !e.inJobs() { // There it is a pod that gets SIGTERM, in TestJobs.
+		cases["W4 in store"], cases["W4 over http"] = wsTerminated("OpenTofu", false), wsTerminated("Terraform", true)
+	}
+	e.acrossRestart(e.Provider.Stop, cases)
 }
 
 func TestW5WorkspacesAcrossSIGKILL(t *testing.T) {
@@ -80,7 +82,11 @@ func TestW5WorkspacesAcrossSIGKILL(t *testing.T) {
 		}
 	}
 	cases["OpenTofu pg"] = wsKilled("OpenTofu", "pg")
-	e.acrossRestart(e.Provider.Kill, cases)
+	e.acrossRestart(func() {
+		if e.Provider.Kill(); e.inJobs() {
+			e.killPods(e.pods()...)
+		}
+	}, cases)
 }
 
 func wsInputsGone(t *testing.T, e workspaceEnv, r providerRestart) {
@@ -323,8 +329,11 @@ func TestWorkspacesUnderOverlappingProviders(t *testing.T) {
 	slow := e.inline("slow", valueModule+gate.resource(""), noRetry)
 	e.waitCreating(slow, "terraform_data.gate")
 
-	upgraded := harness.New(t, harness.Stopped())
+	upgraded := newWorkspaceEnv(t, harness.Stopped())
 	upgraded.StoreNamespace, upgraded.Provider.Watch = e.StoreNamespace, e.Provider.Watch
+	if upgraded.inJobs() {
+		upgraded.AllowJobs()
+	}
 	upgraded.Provider.Start()
 	e.Eventually("the second provider to reconcile", func() bool { return strings.Contains(upgraded.Provider.Logs(), `"slow"`) })
 

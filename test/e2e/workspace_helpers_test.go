@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,11 +30,34 @@ type workspaceEnv struct {
 	t *testing.T
 }
 
+var allInJobs = flag.Bool("jobs", false, "run the Workspaces in Jobs, and not in the provider")
+
+// A wait may span several runs, in a queue.
+const workspaceTimeout = 3 * time.Minute
+
+// jobsConfig is the ClusterProviderConfig of a Workspace that names none, in an
+// environment with a node.
+const jobsConfig = "jobs"
+
 func newWorkspaceEnv(t *testing.T, options ...harness.Option) workspaceEnv {
 	t.Helper()
+	if *allInJobs {
+		options = append(options, harness.WithJobs())
+	}
 	e := workspaceEnv{Env: harness.New(t, options...), t: t}
-	e.Timeout = 3 * time.Minute // A wait may span several runs, in a queue.
+	e.Timeout = workspaceTimeout
+	if e.inJobs() {
+		e.AllowJobs()
+		e.clusterConfig(jobsConfig, "{}")
+	}
 	return e
+}
+
+func (e workspaceEnv) inJobs() bool { return e.Node != nil }
+
+// configRef returns the field that refers to one of the test's ClusterProviderConfigs.
+func (e workspaceEnv) configRef(name string) string {
+	return "providerConfigRef: {kind: ClusterProviderConfig, name: " + e.StoreNamespace + "-" + name + "}"
 }
 
 // step runs a subtest that shares the provider.
@@ -74,6 +99,9 @@ func (e workspaceEnv) inline(name, module string, fields ...string) harness.Obje
 func (e workspaceEnv) workspace(name, source string, fields ...string) harness.Object {
 	e.t.Helper()
 	var metadata, spec, forProvider strings.Builder
+	if e.inJobs() && !slices.ContainsFunc(fields, func(field string) bool { return strings.HasPrefix(field, "providerConfigRef:") }) {
+		fields = append(fields, e.configRef(jobsConfig))
+	}
 	for _, field := range fields {
 		switch key, _, _ := strings.Cut(field, ":"); key {
 		case "annotations", "namespace":
@@ -118,9 +146,11 @@ func (e workspaceEnv) putSecretBytes(name string, data map[string][]byte) harnes
 // that refers to it.
 func (e workspaceEnv) clusterConfig(name, spec string) (config harness.Object, ref string) {
 	e.t.Helper()
-	name = e.Namespace + "-" + name
-	config = e.Applyf("apiVersion: terraplane.crossplane.io/v1alpha1\nkind: ClusterProviderConfig\nmetadata: {name: %s}\nspec: %s", name, spec)
-	return config, "providerConfigRef: {kind: ClusterProviderConfig, name: " + name + "}"
+	if e.inJobs() {
+		spec = "{execution: Job, " + strings.TrimPrefix(spec, "{")
+	}
+	config = e.Applyf("apiVersion: terraplane.crossplane.io/v1alpha1\nkind: ClusterProviderConfig\nmetadata: {name: %s-%s}\nspec: %s", e.StoreNamespace, name, spec)
+	return config, e.configRef(name)
 }
 
 // atProvider returns the status that o had when it was read.
@@ -180,6 +210,9 @@ func (e workspaceEnv) removeAll() {
 		all[i] = harness.Object{Unstructured: &list.Items[i]}
 	}
 	e.remove(all...)
+	if e.inJobs() {
+		e.waitJobsGone()
+	}
 	for _, secret := range e.StoreSecrets() {
 		e.t.Errorf("the store still has %s: %v", secret.Name, secret.Annotations)
 	}
@@ -208,7 +241,12 @@ func (e workspaceEnv) waitCreating(ws harness.Object, address string) {
 	e.t.Helper()
 	resourceType, _, _ := strings.Cut(address, ".")
 	event := fmt.Sprintf(`"address":%q,"action":"create","type":%q,"stage":"apply_start"`, address, resourceType)
-	e.WaitFor(ws, "the create of "+address, func(harness.Object) bool { return strings.Contains(e.storedPart(ws, "journal"), event) })
+	e.WaitFor(ws, "the create of "+address, func(o harness.Object) bool {
+		if e.inJobs() {
+			return strings.Contains(e.mailedPart(o, "journal"), event)
+		}
+		return strings.Contains(e.storedPart(ws, "journal"), event)
+	})
 }
 
 const (

@@ -17,7 +17,9 @@ func TestWorkspaces(t *testing.T) {
 	engines := program.NewRecorder(t)
 	e := newWorkspaceEnv(t, harness.WithMaxConcurrentRuns(8), harness.WithEnv(engines.SearchPath(), "PROVIDER_ONLY=for the provider"))
 	e.step("case", func(_ *testing.T, e workspaceEnv) {
-		e.parallel("processes", func(t *testing.T, e workspaceEnv) { wsProcesses(t, e, engines) })
+		if !e.inJobs() { // There each step starts on an empty disk.
+			e.parallel("processes", func(t *testing.T, e workspaceEnv) { wsProcesses(t, e, engines) })
+		}
 		e.parallel("examples", wsExamples)
 		e.parallel("sources", wsSources)
 		e.parallel("moved branch", wsMovedBranch)

@@ -51,11 +51,15 @@ func (e *Env) SetProviderRules(rules ...rbacv1.PolicyRule) {
 		return nil
 	})
 	must(e.tb, err)
-	must(e.tb, errors.Wrap(wait.PollUntilContextTimeout(ctx, waitInterval, e.Timeout, true, func(ctx context.Context) (bool, error) {
-		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:                  e.ProviderUser(),
-			NonResourceAttributes: &authorizationv1.NonResourceAttributes{Path: marker, Verb: "get"},
-		}}
+	e.waitAllowed(authorizationv1.SubjectAccessReviewSpec{NonResourceAttributes: &authorizationv1.NonResourceAttributes{Path: marker, Verb: "get"}})
+}
+
+// waitAllowed waits until the provider may make a request.
+func (e *Env) waitAllowed(request authorizationv1.SubjectAccessReviewSpec) {
+	e.tb.Helper()
+	request.User = e.ProviderUser()
+	must(e.tb, errors.Wrap(wait.PollUntilContextTimeout(e.tb.Context(), waitInterval, e.Timeout, true, func(ctx context.Context) (bool, error) {
+		review := &authorizationv1.SubjectAccessReview{Spec: request}
 		err := e.Client.Create(ctx, review)
 		return review.Status.Allowed, err
 	}), "the provider's role did not take effect"))

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/terraplane/provider-terraplane/internal/testenv"
+	"github.com/terraplane/provider-terraplane/test/node"
 )
 
 // An Env is one test's part of the shared control plane, with a provider
@@ -24,6 +25,8 @@ type Env struct {
 	Client client.WithWatch
 	// Provider is running when New returns, unless Stopped was given.
 	Provider *Provider
+	// Node is nil unless WithJobs was given.
+	Node *node.Node
 	// Timeout bounds each wait.
 	Timeout time.Duration
 
@@ -38,9 +41,11 @@ type settings struct {
 	env     []string
 	stopped bool
 	quiet   bool
+	jobs    bool
 
 	program  string
 	proxy    string
+	workDir  string
 	isolated bool
 	elects   bool
 }
@@ -77,6 +82,9 @@ func WithProgram(path string) Option { return func(s *settings) { s.program = pa
 // the test's so that nothing leaves the machine.
 func WithEngineDownloads(proxyURL string) Option { return func(s *settings) { s.proxy = proxyURL } }
 
+// WithWorkDir gives every start the same work directory, as it is then.
+func WithWorkDir(path string) Option { return func(s *settings) { s.workDir = path } }
+
 // WithLeaderElection turns leader election on.
 func WithLeaderElection() Option { return func(s *settings) { s.elects = true } }
 
@@ -112,6 +120,9 @@ func New(tb testing.TB, options ...Option) *Env {
 	e.StoreNamespace = e.NewNamespace(e.Namespace + "-store-")
 	if !s.isolated {
 		e.Apply(DefaultClusterProviderConfig)
+	}
+	if s.jobs {
+		e.startNode(binary, &s)
 	}
 	e.Provider = newProvider(e, binary, s)
 	e.createAccount()

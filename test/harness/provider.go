@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -80,8 +81,8 @@ func (p *Provider) start(probe string) {
 	}
 	ctx := p.tb.Context()
 	n := strconv.Itoa(len(p.starts) + 1)
-	p.WorkDir = filepath.Join(p.dir.Path, "work-"+n)
-	must(p.tb, os.Mkdir(p.WorkDir, 0o700))
+	p.WorkDir = cmp.Or(p.settings.workDir, filepath.Join(p.dir.Path, "work-"+n))
+	must(p.tb, os.MkdirAll(p.WorkDir, 0o700))
 	log := filepath.Join(p.dir.Path, "log-"+n)
 	must(p.tb, tether.RetryPorts(func() error {
 		cmd, err := p.command(ctx)

@@ -130,7 +130,7 @@ func (h *handler) resolveAccess(ctx context.Context, reader inputs.Reader, ref *
 var (
 	configurationFile = regexp.MustCompile(`(?i)\.(tf|tofu|tfvars|tfstate|tfplan|tfrc)(\.json)?$|(^|/)\.?(terraform|tofu)`)
 	// SDKs read files that can name a program to run, such as credential_process.
-	fileVariable    = regexp.MustCompile(`(?i)FILE|PATH|DIR|CONFIG|CREDENTIALS|EXEC|LOCATION`)
+	fileVariable    = regexp.MustCompile(`(?i)FILE|PATH|DIR|CONFIG|CREDENTIALS|EXEC|LOCATION|^PGSSL(KEY|CERT|ROOTCERT|CRL)$`)
 	programVariable = regexp.MustCompile(`^(LD_|DYLD_|TF_|TOFU_|XDG_|GO[A-Z]*$|GIT_|PLUGIN_|BASH_|GCONV_|(PATH|HOME|TMPDIR|ENV|SHELL)$)`)
 )
 

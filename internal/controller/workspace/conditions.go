@@ -109,6 +109,8 @@ func (p *pass) holdup() string {
 	switch ledger := p.stored.ledger; {
 	case p.awaitsApproval():
 		return p.approvalMessage()
+	case ledger.Errand != nil && ledger.Errand.Note != "":
+		return ledger.Errand.Note
 	case remoteNote(ledger) != "":
 		return remoteNote(ledger)
 	case ledger.Hold != nil && ledger.Hold.ByUser && !ledger.Run.Active():
@@ -137,6 +139,9 @@ const howToGoOn = "To try again, change an input or request an apply with the an
 
 // problemOf returns a ledger's problem as an error with its reason, or nil.
 func problemOf(l run.Ledger, d run.Desired) error {
+	if l.Errand != nil && l.Errand.Blocked {
+		return async.WithReason(run.ReasonJobBlocked, errors.New(l.Errand.Note))
+	}
 	if l.Problem == nil && l.Site != nil && l.Site.Error != "" {
 		return async.WithReason(run.ReasonRemoteFailure, errors.New(l.Site.Error))
 	}

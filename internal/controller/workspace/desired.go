@@ -13,6 +13,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/executor"
 	"github.com/terraplane/provider-terraplane/internal/run"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
 )
 
 const (
@@ -63,16 +64,20 @@ func policy(ws *v1alpha1.Workspace) run.Desired {
 	}
 }
 
-// chooseExecutor keeps a Workspace with the executor that holds its state.
+// chooseExecutor keeps a Workspace with an executor that can reach its state.
+// Local and Job share the store.
 func (p *pass) chooseExecutor() {
 	execution := p.in.snapshot.Execution
-	if applied := p.stored.applied; applied != nil && applied.Execution != execution {
+	if applied := p.stored.applied; applied != nil && (applied.Execution == snapshot.ExecutionHCP) != (execution == snapshot.ExecutionHCP) {
 		p.in.note(errors.Errorf(
 			"the state is held by %s execution, and the ProviderConfig now asks for %s: change it back, or pull the state and push it to a new Workspace",
 			cmp.Or(applied.Execution, "Local"), cmp.Or(execution, "Local")))
 		execution = applied.Execution
 	}
 	_, p.desired.Remote = p.executors[execution].(executor.Remote)
+	if l := p.stored.ledger; l.Errand != nil || l.Attempt != nil && !l.Attempt.Remote {
+		p.desired.Remote = false // What began in the cluster is settled first.
+	}
 	p.desired.Poll = p.PollInterval(p.ws)
 }
 

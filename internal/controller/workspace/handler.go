@@ -89,12 +89,15 @@ type pass struct {
 	invalid error
 }
 
+func (h *handler) newPass(ws *v1alpha1.Workspace) *pass {
+	return &pass{handler: h, ws: ws, key: h.Key(client.ObjectKeyFromObject(ws)), memo: h.memos.Get(ws)}
+}
+
 func (h *handler) Observe(ctx context.Context, ws *v1alpha1.Workspace) (managed.ExternalObservation, error) {
-	p := &pass{handler: h, ws: ws, key: h.Key(client.ObjectKeyFromObject(ws))}
 	// In this order: work that ends meanwhile is not missed, and the inputs are
 	// never older than the record that they are compared with.
-	running := h.Pool.Status(p.key) == async.Running
-	p.memo = h.memos.Get(ws)
+	running := h.Pool.Status(h.Key(client.ObjectKeyFromObject(ws))) == async.Running
+	p := h.newPass(ws)
 	present := managed.ExternalObservation{ResourceExists: true, ResourceUpToDate: true}
 
 	var err error
@@ -110,7 +113,7 @@ func (h *handler) Observe(ctx context.Context, ws *v1alpha1.Workspace) (managed.
 	}
 
 	busy := p.stored.record.Busy()
-	step := run.Next(p.desired, p.stored.ledger, run.Observed{Now: now(), Working: running || busy})
+	step := run.Next(p.desired, p.stored.ledger, run.Observed{Now: now(), Working: running || busy, Quiet: p.quietErrand()})
 	switch {
 	case running && step.Stop != "":
 		h.Pool.Interrupt(p.key, step.Stop)
@@ -218,10 +221,13 @@ func (h *handler) Release(ctx context.Context, ws *v1alpha1.Workspace) error {
 	if h.Pool.Status(h.Key(client.ObjectKeyFromObject(ws))) == async.Running {
 		return errors.New("waiting for a run to end: cancel it to go on sooner")
 	}
+	s, err := h.claim(ctx, ws)
+	if err == nil && s.ledger.Errand != nil {
+		return h.awaitErrand(ctx, ws, s)
+	}
 	if err := h.removeRunSecrets(ctx, ownerOf(ws)); err != nil {
 		return err
 	}
-	s, err := h.claim(ctx, ws)
 	if err != nil {
 		if errors.Is(err, errTaken) || !lifecycle.Policies(ws).ShouldDelete() {
 			return nil
@@ -231,6 +237,11 @@ func (h *handler) Release(ctx context.Context, ws *v1alpha1.Workspace) error {
 	key := s.record.Key()
 	for _, e := range h.executors {
 		e.Forget(key.ID())
+		if detached, ok := e.(executor.Detached); ok {
+			if err := detached.Tidy(ctx, s.record); err != nil {
+				return err
+			}
+		}
 	}
 	if s.ledger.Touched || s.ledger.Site != nil || s.record.Has(wsrecord.PushPart) {
 		return nil

@@ -64,10 +64,14 @@ func (h *handler) resolveInputs(ctx context.Context, reader inputs.Reader, ws *v
 func (r *resolved) resolveEnvironment(ctx context.Context, reader inputs.Reader, ws *v1alpha1.Workspace) {
 	spec, env := ws.Spec.ForProvider, &r.snapshot.Environment
 	config, err := reader.Config(ctx, ws.GetProviderConfigReference())
-	if err == nil && config.Spec.Execution == v1alpha1.ExecutionHCP {
+	switch {
+	case err != nil:
+	case config.Spec.Execution == v1alpha1.ExecutionHCP:
 		r.resolveHCP(ctx, config, ws)
-	} else if err == nil && !config.Cluster {
-		err = errors.Errorf("%s cannot run Workspaces: Local execution runs a module as the provider itself, so only a ClusterProviderConfig may offer it", config.Name)
+	case config.Spec.Execution == v1alpha1.ExecutionJob:
+		r.resolveJob(ctx, reader, config, ws)
+	case !config.Cluster:
+		err = errors.Errorf("%s cannot run Workspaces: Local execution runs a module as the provider itself, so only a ClusterProviderConfig may offer it. Set execution to Job", config.Name)
 	}
 	if err == nil {
 		*env, err = config.Environment(ctx)

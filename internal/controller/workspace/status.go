@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
@@ -76,7 +77,9 @@ func (p *pass) showRun(r *run.Run) *v1alpha1.Run {
 	if !r.Started.IsZero() {
 		out.SecretName = ownerOf(p.ws).runSecret(r.ID).Name
 	}
-	switch {
+	switch errand := p.stored.ledger.ErrandOf(r.ID); {
+	case errand != nil:
+		out.Job, out.Message = errand.Job, strings.TrimSpace(r.Message+" "+errand.Note)
 	case r.Trigger == run.ByOthers:
 	case r.Remote.Note != "" && r.Phase != run.AwaitingApproval:
 		out.Message = r.Remote.Note

@@ -30,6 +30,9 @@ const (
 
 	// planningPart is the snapshot of a plan that a remote executor is making.
 	planningPart = "planning"
+
+	// errandPart is the snapshot that the ledger's errand is done from.
+	errandPart = "errand"
 )
 
 var errTaken = errors.New("two Workspaces cannot share a state")
@@ -42,7 +45,7 @@ type stored struct {
 	push   wsrecord.Push
 
 	// These may be nil.
-	planning, planned, applied *snapshot.Snapshot
+	errand, planning, planned, applied *snapshot.Snapshot
 }
 
 // fetched is stored, so later releases must read it.
@@ -69,14 +72,10 @@ func (h *handler) load(ctx context.Context, key store.Key) (*stored, error) {
 	if s.ledger, err = wsrecord.Ledger(ctx, record); err != nil {
 		return nil, err
 	}
-	if s.planned, err = snapshotIn(ctx, record, plannedPart); err != nil {
-		return nil, err
-	}
-	if s.planning, err = snapshotIn(ctx, record, planningPart); err != nil {
-		return nil, err
-	}
-	if s.applied, err = snapshotIn(ctx, record, appliedPart); err != nil {
-		return nil, err
+	for part, into := range map[string]**snapshot.Snapshot{errandPart: &s.errand, planningPart: &s.planning, plannedPart: &s.planned, appliedPart: &s.applied} {
+		if *into, err = snapshotIn(ctx, record, part); err != nil {
+			return nil, err
+		}
 	}
 	return s, cmp.Or(record.GetJSON(ctx, sourcePart, &s.source), record.GetJSON(ctx, wsrecord.PushPart, &s.push))
 }
@@ -97,7 +96,7 @@ func (h *handler) claim(ctx context.Context, ws *v1alpha1.Workspace) (*stored, e
 		return nil, err
 	}
 	if wanted := cmp.Or(meta.GetExternalName(ws), name); wanted != name && !meta.WasDeleted(ws) {
-		if s.ledger.Touched || s.ledger.Site != nil || s.record.Busy() {
+		if s.ledger.Touched || s.ledger.Site != nil || s.ledger.Errand != nil || s.record.Busy() {
 			return nil, errors.Errorf("the external name holds the state, and cannot change: set the annotation %s back to %q", meta.AnnotationKeyExternalName, name)
 		}
 		// Nothing was applied under the old name, so nothing is lost with it.
@@ -160,10 +159,13 @@ func encode[T run.Ledger | fetched](v T) []byte {
 func ledgerParts(l run.Ledger) store.Parts {
 	parts := store.Parts{wsrecord.LedgerPart: encode(l)}
 	if !l.Run.Active() {
-		parts[executor.PlanPart], parts[plannedPart] = nil, nil
+		parts[executor.PlanPart], parts[executor.PlanFilesPart], parts[plannedPart] = nil, nil, nil
 	}
 	if l.Attempt == nil {
 		parts[planningPart] = nil
+	}
+	if l.Errand == nil {
+		parts[errandPart] = nil
 	}
 	return parts
 }
@@ -171,7 +173,7 @@ func ledgerParts(l run.Ledger) store.Parts {
 // archives lists the shared content that a record refers to.
 func (s *stored) archives() []string {
 	digests := []string{s.source.Module.Archive}
-	for _, snap := range []*snapshot.Snapshot{s.planning, s.planned, s.applied} {
+	for _, snap := range []*snapshot.Snapshot{s.errand, s.planning, s.planned, s.applied} {
 		if snap != nil {
 			digests = append(digests, snap.Module.Archive, snap.Dependencies)
 		}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -87,15 +88,16 @@ func (t *task) run(ctx context.Context) (result, err error) {
 	if !bytes.Equal(encode(before), t.decidedOn) {
 		return nil, store.ErrConflict
 	}
-	t.job = &executor.Job{Key: t.key.ID(), Snapshot: t.snapshot(), Previous: t.stored.applied}
+	t.job = &executor.Job{Key: t.key.ID(), Snapshot: t.snapshot().WithJob(t.in.snapshot), Previous: t.stored.applied}
 	if t.job.Snapshot == nil {
 		return nil, errors.Wrap(store.ErrDamaged, "the run's snapshot is missing")
 	}
 	if t.executor = t.executors[t.job.Snapshot.Execution]; t.executor == nil {
 		return nil, errors.Errorf("this release has no %s executor: upgrade the provider", t.job.Snapshot.Execution)
 	}
-	ledger := before.Begin(t.work, t.desired, t.job.Snapshot.Module.Revision, now())
-	parts := ledgerParts(ledger)
+	parts := store.Parts{}
+	ledger := t.dispatch(before.Begin(t.work, t.desired, t.job.Snapshot.Module.Revision, now()), parts)
+	maps.Copy(parts, ledgerParts(ledger))
 	if t.desired.Remote {
 		t.prepareRemote(ledger, parts)
 	}
@@ -116,7 +118,9 @@ func (t *task) run(ctx context.Context) (result, err error) {
 		return nil, err
 	}
 	defer lease.Abandon()
-	t.Queues.Wake(t.Key(t.owner.NamespacedName)) // To show the new phase.
+	if ledger.Errand == nil { // A look ends in a moment.
+		t.Queues.Wake(t.Key(t.owner.NamespacedName)) // To show the new phase.
+	}
 	t.announce(ctx, t.owner, before, ledger)
 
 	t.record = &jobRecord{store: t.Store, record: t.stored.record, lease: lease, staged: store.Parts{}}
@@ -127,9 +131,14 @@ func (t *task) run(ctx context.Context) (result, err error) {
 	t.log = t.openLog(ctx, t.owner, t.job.Run)
 	t.job.Log = t.log
 
-	started := time.Now()
-	after, workErr := t.perform(ctx, ledger)
-	t.Metrics.Operation(v1alpha1.WorkspaceKind, string(t.work.Action), started, workErr)
+	started, perform := time.Now(), t.perform
+	if ledger.Errand != nil {
+		started, perform = ledger.Errand.Started, t.follow
+	}
+	after, workErr := perform(ctx, ledger)
+	if after.Errand == nil {
+		t.Metrics.Operation(v1alpha1.WorkspaceKind, string(t.work.Action), started, workErr)
+	}
 	t.log.close(ctx, after.Find(t.work.ID) != nil)
 	if err := t.record.finish(ctx, ledgerParts(after), t.logRetry(t.owner)); err != nil {
 		return nil, err
@@ -160,6 +169,8 @@ func (t *task) snapshot() *snapshot.Snapshot {
 	}
 
 	switch r := ledger.Find(t.work.ID); {
+	case ledger.Errand != nil:
+		return s.errand
 	case t.work.Action == run.DoApply && t.desired.Remote && s.planned != nil:
 		return s.planned.WithAccess(t.in.snapshot)
 	case t.work.Action == run.DoApply:
@@ -189,6 +200,10 @@ func (t *task) reviewed(r *run.Run) bool {
 func (t *task) perform(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, t.desired.Timeout, run.StopTimeout)
 	defer cancel()
+	return t.act(ctx, l)
+}
+
+func (t *task) act(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 	d := t.desired
 	switch t.work.Action {
 	case run.DoSync, run.DoRemove:
@@ -218,13 +233,15 @@ func (t *task) perform(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 		return l.Unlocked(t.failure(ctx, err).Message), err
 	default:
 		state, err := t.record.Get(ctx, wsrecord.PushedStatePart)
-		if err == nil {
+		if err == nil || t.job.Errand != nil { // A Job may have the state already, and no push takes an empty one.
 			err = t.executor.Push(ctx, t.job, state, t.stored.push.Force)
 		}
-		if err != nil && t.failure(ctx, err).Stop == run.StopShutdown {
+		if errors.As(err, new(*executor.Away)) || t.failure(ctx, err).Stop == run.StopShutdown {
 			return l, err
 		}
-		t.record.Stage(store.Parts{wsrecord.PushPart: nil, wsrecord.PushedStatePart: nil})
+		if t.stored.push.ID == t.work.ID { // Or another was offered while a Job had this one.
+			t.record.Stage(store.Parts{wsrecord.PushPart: nil, wsrecord.PushedStatePart: nil})
+		}
 		return l.StatePushed(t.work.ID, t.failure(ctx, err).Message, now()), err
 	}
 }
@@ -260,7 +277,8 @@ func (t *task) failure(ctx context.Context, err error) run.Failure {
 		return run.Failure{}
 	}
 	f := run.Failure{Message: clip(t.job.Redactor.String(err.Error())), CutOff: errors.Is(err, executor.ErrCutOff)}
-	if cause := context.Cause(ctx); !errors.As(err, &f.Stop) && cause != nil && !errors.As(cause, &f.Stop) {
+	// What becomes of a look at an errand says nothing of how the errand ended.
+	if cause := context.Cause(ctx); !errors.As(err, &f.Stop) && t.job.Errand == nil && cause != nil && !errors.As(cause, &f.Stop) {
 		f.Stop = run.StopShutdown
 	}
 	var locked *executor.LockedError
@@ -277,6 +295,10 @@ func (t *task) failure(ctx context.Context, err error) run.Failure {
 func (t *task) result(after run.Ledger, workErr error) error {
 	r := after.Find(t.work.ID)
 	switch {
+	case after.Errand != nil && after.Errand.Blocked:
+		return problemOf(after, t.desired)
+	case after.Errand != nil:
+		return async.ErrNoResult
 	case r != nil && r.Type == run.Plan && r.Phase == run.Failed:
 		return async.WithReason(run.ReasonPlanFailure, errors.New(r.Message))
 	case r != nil && r.Phase == run.AwaitingApproval && !t.desired.NeedsApproval(after, r):

@@ -56,8 +56,12 @@ func (b *bodyBuilder) body(schema *configschema.Block, values attrs.Values, top 
 			if a.Computed && !a.Optional {
 				b.fail(at, "Value for unconfigurable attribute", "The provider decides "+name+", so it cannot be set.")
 			}
+			literal := b.literal(value, at)
+			if hasHugeNumber(literal, a.ImpliedType()) {
+				b.fail(at, "Invalid number", name+" is too large, or too close to zero.")
+			}
 			body.Attributes[name] = &hclsyntax.Attribute{
-				Name: name, Expr: &hclsyntax.LiteralValueExpr{Val: b.literal(value, at), SrcRange: at}, SrcRange: at, NameRange: at,
+				Name: name, Expr: &hclsyntax.LiteralValueExpr{Val: literal, SrcRange: at}, SrcRange: at, NameRange: at,
 			}
 		}
 		if nested, ok := schema.BlockTypes[name]; ok {
@@ -102,6 +106,36 @@ func (b *bodyBuilder) literal(value any, at hcl.Range) cty.Value {
 		b.fail(at, "Invalid value", "Terraform cannot hold it.")
 	}
 	return literal.Value
+}
+
+// hasHugeNumber finds a number such as 1e600000000, or a string that would become
+// one. Writing out its digits would take this process hours, and all its memory.
+func hasHugeNumber(v cty.Value, want cty.Type) bool {
+	const maxExponent = 1100 // Beyond that of any float64.
+	switch {
+	case v.IsNull():
+	case v.Type() == cty.String && want == cty.Number:
+		number, err := cty.ParseNumberVal(v.AsString())
+		return err == nil && hasHugeNumber(number, want)
+	case v.Type() == cty.Number:
+		exponent := v.AsBigFloat().MantExp(nil)
+		return max(exponent, -exponent) > maxExponent
+	case v.CanIterateElements():
+		return v.ForEachElement(func(key, element cty.Value) bool { return hasHugeNumber(element, elementType(want, key)) })
+	}
+	return false
+}
+
+func elementType(t cty.Type, key cty.Value) cty.Type {
+	switch {
+	case t.IsCollectionType():
+		return t.ElementType()
+	case t.IsObjectType() && key.Type() == cty.String && t.HasAttribute(key.AsString()):
+		return t.AttributeType(key.AsString())
+	case t.IsTupleType():
+		return cty.Number // Any of them may be.
+	}
+	return cty.DynamicPseudoType
 }
 
 func (b *bodyBuilder) fail(at hcl.Range, summary, detail string) {

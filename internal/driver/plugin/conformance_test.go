@@ -12,27 +12,17 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/testenv/program"
 )
 
-type quiet struct{}
-
-func (quiet) Started()       {}
-func (quiet) Stopped(string) {}
-
-func TestConformance(t *testing.T) {
-	t.Setenv("PATH", program.SearchPath(t))
+func TestShippedProviders(t *testing.T) {
+	t.Parallel()
 	plugins, db := program.PluginDir(t), postgres.New(t)
-	host := func(t *testing.T, workDir string) *engine.Host {
-		host, err := engine.NewHost(engine.Options{WorkDir: workDir, PluginDir: plugins, Aliases: []string{"cyrilgdn/postgresql"}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(host.Close)
-		return host
-	}
 	direct := drivertest.Subject{KeepsLeftovers: true, New: func(t *testing.T, workDir string) driver.Driver {
-		d := plugin.New(host(t, workDir), plugin.DefaultLimits, quiet{})
-		t.Cleanup(d.Close)
+		d, _ := newDriver(t, newHost(t, engine.Options{WorkDir: workDir, PluginDir: plugins}), plugin.DefaultLimits)
 		return d
 	}}
-	viaEngine := drivertest.Subject{KeepsLeftovers: true, New: func(t *testing.T, workDir string) driver.Driver { return cli.New(host(t, workDir)) }}
-	drivertest.Suite{Subject: direct, Peer: viaEngine, Postgres: db}.Run(t)
+	viaEngine := drivertest.Subject{KeepsLeftovers: true, New: func(t *testing.T, workDir string) driver.Driver {
+		return cli.New(newHost(t, engine.Options{WorkDir: workDir, PluginDir: plugins}))
+	}}
+	t.Run("Conformance", drivertest.Suite{Subject: direct, Peer: viaEngine, Postgres: db}.Run)
+	t.Run("Differential", func(t *testing.T) { differential(t, db) })
+	t.Run("NothingStaleIsKept", func(t *testing.T) { nothingStaleIsKept(t, db) })
 }

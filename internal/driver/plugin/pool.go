@@ -18,6 +18,14 @@ const (
 
 	// The further processes of a configuration served a burst, and go sooner.
 	spareIdle = 10 * time.Second
+
+	// A process that has answered nobody for this long may be stuck on a lock of
+	// its own, and is given no more to do until it does.
+	stalled = 5 * time.Second
+
+	// A change may take long, so it needs most of the life of the credentials that
+	// its process fetched at the start.
+	fresh = time.Minute
 )
 
 // Limits bound the processes of a Driver. All must be positive.
@@ -75,7 +83,7 @@ type member struct {
 
 	users     int
 	exclusive bool
-	lastUsed  time.Time
+	lastUsed  time.Time // When a loan last ended, or began with no other.
 	retired   reason
 }
 
@@ -201,6 +209,10 @@ func (m *member) starting() bool {
 
 func (m *member) serves(c configuration) bool { return m.retired == "" && m.configuration == c }
 
+func (m *member) suits(r *request, now time.Time) bool {
+	return m.serves(r.configuration) && (!r.exclusive || m.starting() || now.Sub(m.born) < fresh)
+}
+
 func (p *pool) idleUntil(m *member) time.Time {
 	idle := p.limits.Idle
 	if first := slices.IndexFunc(p.members, func(o *member) bool { return o.serves(m.configuration) }); p.members[first] != m {
@@ -239,7 +251,7 @@ func (p *pool) serve(now time.Time) {
 		if blocked {
 			return false
 		}
-		m := p.available(r)
+		m := p.available(r, now)
 		switch {
 		case m != nil:
 		case p.worthWaiting(r, now):
@@ -253,7 +265,9 @@ func (p *pool) serve(now time.Time) {
 			blocked = !p.evict()
 			return false
 		}
-		m.users++
+		if m.users++; m.users == 1 {
+			m.lastUsed = now
+		}
 		m.exclusive = r.exclusive
 		r.granted <- m
 		return true
@@ -261,9 +275,10 @@ func (p *pool) serve(now time.Time) {
 }
 
 // available prefers the oldest process, so that the others fall idle and go.
-func (p *pool) available(r *request) *member {
+func (p *pool) available(r *request, now time.Time) *member {
 	for _, m := range p.members {
-		if m.serves(r.configuration) && (m.users == 0 || !m.exclusive && !r.exclusive) {
+		joinable := !m.exclusive && !r.exclusive && (m.starting() || now.Sub(m.lastUsed) < stalled)
+		if m.suits(r, now) && (m.users == 0 || joinable) {
 			return m
 		}
 	}
@@ -273,7 +288,7 @@ func (p *pool) available(r *request) *member {
 // worthWaiting is also true for as long as a configuration's first process
 // starts, which may take a download.
 func (p *pool) worthWaiting(r *request, now time.Time) bool {
-	i := slices.IndexFunc(p.members, func(m *member) bool { return m.serves(r.configuration) })
+	i := slices.IndexFunc(p.members, func(m *member) bool { return m.suits(r, now) })
 	return i >= 0 && (p.members[i].starting() || now.Sub(r.arrived) < patience)
 }
 
@@ -332,6 +347,7 @@ func (p *pool) keep(ctx context.Context, m *member, start func(context.Context) 
 		if m.err != nil {
 			m.retire(reasonFailure)
 		}
+		m.lastUsed = time.Now()
 		close(m.ready)
 	})
 	if m.err == nil {

@@ -42,7 +42,7 @@ type schemaKey struct {
 	identity bool
 }
 
-// A schemaCache keeps each program's schema, which no configuration changes.
+// A schemaCache keeps each program's schema.
 type schemaCache struct {
 	mu    sync.Mutex
 	known map[schemaKey]*providerSchema
@@ -92,6 +92,7 @@ func (p *process) fetchSchema(ctx context.Context) (schema *providerSchema, err 
 	if schema.settings, err = p.blockOf(response.GetProvider()); err != nil {
 		return nil, err
 	}
+	requireNothing(schema.settings)
 	for name, s := range response.GetResourceSchemas() {
 		block, err := p.blockOf(s)
 		if err != nil {
@@ -100,6 +101,18 @@ func (p *process) fetchSchema(ctx context.Context) (schema *providerSchema, err 
 		schema.resources[name] = &resourceSchema{block: block, version: uint64(max(s.GetVersion(), 0)), valueType: sync.OnceValue(block.ImpliedType)}
 	}
 	return schema, nil
+}
+
+// requireNothing leaves it to the provider to refuse a missing setting. The old SDK
+// calls one required unless its variable is set, and the schema serves every
+// configuration.
+func requireNothing(block *configschema.Block) {
+	for _, a := range block.Attributes {
+		a.Optional, a.Required = a.Optional || a.Required, false
+	}
+	for _, nested := range block.BlockTypes {
+		requireNothing(&nested.Block)
+	}
 }
 
 // blockOf converts a schema. The protocols number an attribute's fields

@@ -32,7 +32,7 @@ type session struct {
 	planned *plan // Set if the last step was a Plan that succeeded.
 
 	// A leftover is removed only by a session that has gone on from it.
-	onDisk, stepped bool
+	stepped bool
 }
 
 // step runs f with a process, and again with another if that one is lost.
@@ -132,16 +132,20 @@ func (s *session) Apply(ctx context.Context) (*driver.State, error) {
 	}
 	s.planned = nil
 	state, grace := p.state, s.driver.host.StopGrace()
+	toDestroy := p.action == engine.Delete || p.action == engine.Replace
 	var err error
-	if p.action == engine.Delete || p.action == engine.Replace {
+	if p.action != "" {
+		// One step, so that a replacement never waits for a process between its halves.
 		err = s.step(ctx, exclusive, func(r *resource) (err error) {
-			state, err = r.destroy(ctx, p, grace)
-			return err
-		})
-	}
-	if err == nil && p.action != "" && p.action != engine.Delete {
-		err = s.step(ctx, exclusive, func(r *resource) (err error) {
-			state, err = r.write(ctx, p, grace)
+			if toDestroy {
+				if state, err = r.destroy(ctx, p, grace); err != nil {
+					return err
+				}
+				toDestroy = false
+			}
+			if p.action != engine.Delete {
+				state, err = r.write(ctx, p, grace)
+			}
 			return err
 		})
 	}
@@ -158,19 +162,17 @@ func (s *session) leave(state *driver.State) {
 	if state == nil {
 		return
 	}
-	s.onDisk = true
 	if data, err := statefile.Encode(s.target, state, statefile.PlacedSerial+1); err == nil && os.MkdirAll(s.dir, 0o700) == nil {
 		_ = os.WriteFile(filepath.Join(s.dir, engine.StateFile), data, 0o600)
 	}
 }
 
 func (s *session) Leftover(operation string) (*driver.State, bool) {
-	s.onDisk = true
 	return statefile.Leftover(s.dir, s.target, operation)
 }
 
 func (s *session) Close() {
-	if s.onDisk && s.stepped {
+	if s.stepped {
 		_ = os.RemoveAll(s.dir)
 	}
 }

@@ -31,6 +31,9 @@ func (e *Executor) Apply(ctx context.Context, job *executor.Job) error {
 		return err
 	}
 	defer w.close()
+	if err := w.restorePlanFiles(ctx); err != nil {
+		return err
+	}
 
 	concluded := true
 	err = w.locking(ctx, func() error {
@@ -62,7 +65,7 @@ func (e *Executor) Apply(ctx context.Context, job *executor.Job) error {
 	unsaved, _ := os.ReadFile(w.engine.Path(erroredFile))
 	if whole, torn := engine.ParseState(unsaved); torn == nil && whole.Version != 0 {
 		job.Record.Stage(map[string][]byte{executor.RescuedPart: unsaved})
-		return cutOff(err)
+		return executor.CutOff(err)
 	}
 	if concluded && err != nil && len(j.Events) == 0 && w.state == nil {
 		job.Record.Stage(map[string][]byte{journalPart: nil})
@@ -71,21 +74,10 @@ func (e *Executor) Apply(ctx context.Context, job *executor.Job) error {
 	state, stateErr := w.keepState(ctx)
 	switch {
 	case stateErr != nil:
-		return cutOff(stateErr)
+		return executor.CutOff(stateErr)
 	case !concluded || err != nil && len(j.missingFrom(state)) > 0:
-		return cutOff(err)
+		return executor.CutOff(err)
 	}
 	job.Record.Stage(map[string][]byte{journalPart: nil})
 	return err
-}
-
-type cutOffError struct{ error }
-
-func (cutOffError) Is(target error) bool { return target == executor.ErrCutOff }
-
-func cutOff(cause error) error {
-	if cause == nil {
-		return executor.ErrCutOff
-	}
-	return cutOffError{cause}
 }

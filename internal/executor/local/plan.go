@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
 
@@ -46,6 +47,7 @@ func (e *Executor) Plan(ctx context.Context, job *executor.Job) (executor.Planne
 	}
 	defer w.close()
 
+	began := time.Now()
 	plan, err := w.plan(ctx)
 	if err == nil && w.state == nil {
 		var moved bool
@@ -56,7 +58,7 @@ func (e *Executor) Plan(ctx context.Context, job *executor.Job) (executor.Planne
 	if err != nil {
 		return executor.Planned{}, err
 	}
-	return w.save(ctx, plan)
+	return w.save(ctx, plan, began)
 }
 
 // tracksAnything also counts an object that a failed replacement left deposed.
@@ -129,7 +131,7 @@ func shareAnObject(a, b *engine.State) bool {
 	return false
 }
 
-func (w *workdir) save(ctx context.Context, plan engine.Plan) (executor.Planned, error) {
+func (w *workdir) save(ctx context.Context, plan engine.Plan, began time.Time) (executor.Planned, error) {
 	out := executor.Planned{Text: noChanges, PlanResult: run.PlanResult{HasChanges: plan.HasChanges, EngineVersion: w.engine.Version()}}
 	if !plan.HasChanges {
 		return out, nil
@@ -167,7 +169,7 @@ func (w *workdir) save(ctx context.Context, plan engine.Plan) (executor.Planned,
 		return out, errors.Wrap(err, "cannot read the plan")
 	}
 	planned, err := json.Marshal(journal{Planned: changes})
-	w.job.Record.Stage(map[string][]byte{executor.PlanPart: file, journalPart: planned})
+	w.job.Record.Stage(map[string][]byte{executor.PlanPart: file, executor.PlanFilesPart: w.writtenSince(began), journalPart: planned})
 	return out, errors.Wrap(err, "cannot encode the plan's changes")
 }
 

@@ -26,6 +26,9 @@ func (e *Executor) Recover(ctx context.Context, job *executor.Job) (run.Recovery
 	if err != nil || !j.Begun {
 		return run.Recovery{}, err
 	}
+	if e.host == nil {
+		return run.Recovery{}, ErrNoEngine
+	}
 	unsaved, err := e.unsavedState(ctx, job)
 	if err != nil {
 		return run.Recovery{}, err

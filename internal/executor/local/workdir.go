@@ -34,6 +34,7 @@ const (
 type workdir struct {
 	job    *executor.Job
 	engine *engine.Session
+	root   string // Of the source, in which the module may be a subdirectory.
 
 	// state is nil when a backend holds it.
 	state *engine.LocalState
@@ -53,6 +54,9 @@ func fingerprint(s *snapshot.Snapshot) string {
 }
 
 func (e *Executor) open(ctx context.Context, job *executor.Job) (*workdir, error) {
+	if e.host == nil {
+		return nil, ErrNoEngine
+	}
 	root, dir := e.dirs(job)
 	warm := e.host.Initialized(dir, fingerprint(job.Snapshot))
 	if !warm {
@@ -64,7 +68,7 @@ func (e *Executor) open(ctx context.Context, job *executor.Job) (*workdir, error
 	if err != nil {
 		return nil, err
 	}
-	w := &workdir{job: job, engine: session}
+	w := &workdir{job: job, engine: session, root: root}
 	if !warm {
 		err = w.initialize(ctx)
 	}
@@ -115,6 +119,10 @@ func extract(ctx context.Context, job *executor.Job, digest, dir string) error {
 	if err != nil {
 		return err
 	}
+	return writeArchive(archive, dir)
+}
+
+func writeArchive(archive []byte, dir string) error {
 	files, err := tree.FromArchive(bytes.NewReader(archive))
 	if err != nil {
 		return errors.Wrap(err, "cannot unpack the snapshot")

@@ -1,0 +1,38 @@
+package main
+
+// How much more than in proportion a cost may grow, and still count as linear.
+const linear = 1.25
+
+// rows are the table. A name in braces stands for that figure.
+var rows = []row{
+	{"Poll of a Pet: CPU", "{poll-pet-plugin-cpu-ms} ms", "{poll-pet-cli-cpu-ms} ms, CLI driver", timesBaseline(0.05)},
+	{"Poll of a PostgreSQL Role: CPU", "{poll-role-plugin-cpu-ms} ms", "{poll-role-cli-cpu-ms} ms, CLI driver", timesBaseline(0.05)},
+
+	{"{all-objects} resources: time until all are Ready", "{all-create-s} s", "{tenth-create-s} s for {tenth-objects}", timesBaseline(10 * linear)},
+	{"{all-objects} resources: CPU until all are Ready", "{all-create-cpu-s} s", "{tenth-create-cpu-s} s for {tenth-objects}", timesBaseline(10 * linear)},
+	{"{all-objects} resources: time to delete all", "{all-delete-s} s", "{tenth-delete-s} s for {tenth-objects}", timesBaseline(10 * linear)},
+	{"{all-objects} resources: peak memory", "{all-peak-MiB} MiB", "{all-empty-MiB} MiB for one", under(300, "MiB")},
+	{"{all-objects} resources: memory that they add", "{all-added-MiB} MiB", "{tenth-added-MiB} MiB for {tenth-objects}", timesBaseline(10 * linear)},
+	{"{all-objects} resources: operation's end to Ready, p99", "{all-ready-p99-ms} ms", "{all-bare-write-p99-ms} ms, a bare status write", under(1000, "ms")},
+	{"{all-objects} resources: API writes while idle", "{all-idle-writes}", "{all-idle-polls} polls", none},
+	{"{all-objects} resources, {all-restart-s} s after a restart: operations", "{all-restart-operations}", "{all-objects} objects", timesBaseline(0.1)},
+	{"{all-objects} resources, {all-restart-s} s after a restart: applies", "{all-restart-applies}", "{all-objects} objects", none},
+	{"{all-objects} resources, {all-restart-s} s after a restart: API writes", "{all-restart-writes}", "{all-objects} objects", none},
+	{"Memory beside {cluttered-objects} unrelated Secrets and ConfigMaps", "{cluttered-MiB} MiB", "{uncluttered-MiB} MiB without", timesBaseline(1.1)},
+
+	{"{together-objects} Workspaces: time until all are Ready", "{together-create-s} s", "{together-bare-s} s, bare CLI", timesBaseline(2)},
+	{"{together-objects} Workspaces: operation's end to Ready, p99", "{together-ready-p99-ms} ms", "{together-bare-write-p99-ms} ms, a bare status write", under(1000, "ms")},
+	{"{together-objects} Workspaces after a restart: operations", "{together-restart-operations}", "{together-objects} objects", timesBaseline(0.1)},
+	{"{together-objects} Workspaces after a restart: applies", "{together-restart-applies}", "{together-objects} objects", none},
+	{"{together-objects} Workspaces after a restart: API writes", "{together-restart-writes}", "{together-objects} objects", none},
+	{"Workspace create: CPU", "{workspace-create-cpu-ms} ms, {workspace-create-processes} engine runs", "{workspace-bare-create-cpu-ms} ms, `init` and `apply`", timesBaseline(1.6)},
+	{"Workspace drift check: CPU", "{workspace-drift-cpu-ms} ms, {workspace-drift-processes} engine run", "{workspace-bare-drift-cpu-ms} ms, `plan`", timesBaseline(1.2)},
+	{"Workspace delete: CPU", "{workspace-delete-cpu-ms} ms, {workspace-delete-processes} engine runs", "{workspace-bare-delete-cpu-ms} ms, `destroy`", target{}},
+	{"Workspace poll with nothing due: CPU", "{workspace-poll-cpu-ms} ms, {workspace-poll-processes} engine runs", "{workspace-bare-drift-cpu-ms} ms, `plan`", target{}},
+	{"Workspace create with all other slots held: time", "{workspace-beside-slow-s} s", "{workspace-alone-s} s alone", target{}},
+
+	{"HCP requests: idle poll", "{hcp-slow-idle-poll-requests}", "{hcp-instant-idle-poll-requests}, runs that never wait", target{}},
+	{"HCP requests: first run", "{hcp-slow-first-run-requests}", "{hcp-instant-first-run-requests}, runs that never wait", target{}},
+	{"HCP requests: run after a variable changed", "{hcp-slow-run-requests}", "{hcp-instant-run-requests}, runs that never wait", target{}},
+	{"HCP requests: destroy and delete", "{hcp-slow-deletion-requests}", "{hcp-instant-deletion-requests}, runs that never wait", target{}},
+}

@@ -1,0 +1,120 @@
+// Command testprovider is a Terraform provider for the plugin driver's tests.
+// It has what the shipped providers lack: protocol 6, private state, identity,
+// an old schema, and faults on request. Its world is a directory:
+//
+//	<name>         a thing, which holds its size
+//	<name>.<call>  the fault that such a call meets
+//	journal        a line for each call
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+)
+
+func protocol() int {
+	if os.Getenv("FAKE_PROTOCOL") == "5" {
+		return 5
+	}
+	return 6
+}
+
+func main() {
+	opts := providerserver.ServeOpts{Address: "registry.opentofu.org/terraplane/fake", ProtocolVersion: protocol()}
+	if err := providerserver.Serve(context.Background(), func() provider.Provider { return fake{} }, opts); err != nil {
+		log.Fatal(err)
+	}
+}
+
+type fake struct{}
+
+func (fake) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName = "fake"
+}
+
+func (fake) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	resp.Schema.Attributes = map[string]schema.Attribute{"dir": schema.StringAttribute{Required: true}, "label": schema.StringAttribute{Optional: true}}
+}
+
+func (fake) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	var dir string
+	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("dir"), &dir)...)
+	world(dir).enter(ctx, "configure", "provider", "", &resp.Diagnostics)
+	resp.ResourceData = world(dir)
+}
+
+func (fake) DataSources(context.Context) []func() datasource.DataSource { return nil }
+
+func (fake) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{func() resource.Resource { return &thing{} }}
+}
+
+type world string
+
+func (w world) path(name string) string { return filepath.Join(string(w), name) }
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// enter records a call, acts out the faults that come before its work, and
+// returns the name of its fault.
+func (w world) enter(ctx context.Context, call, name, given string, diags *diag.Diagnostics) string {
+	home, _ := os.ReadFile(filepath.Join(os.Getenv("HOME"), "credentials"))
+	local, _ := os.ReadFile("credentials")
+	journal, err := os.OpenFile(w.path("journal"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	check(err)
+	check(json.NewEncoder(journal).Encode(map[string]any{
+		"PID": os.Getpid(), "Call": call, "Name": name, "Given": given, "Files": string(home) + string(local), "Env": os.Environ(),
+	}))
+	check(journal.Close())
+
+	trigger := w.path(name + "." + call)
+	fault, _ := os.ReadFile(trigger)
+	switch string(fault) {
+	case "fail":
+		diags.AddError("Refused", "It was told to fail.")
+	case "crash once":
+		check(os.Remove(trigger))
+		os.Exit(1)
+	case "crash":
+		go func() { _ = fault[len(fault)] }()
+		select {}
+	case "panic":
+		panic("the password of an earlier resource")
+	case "chatter":
+		fmt.Fprint(os.Stderr, strings.Repeat("more than a pipe holds\n", 10_000))
+	case "hold", "ignore stop":
+		for _, err := os.Stat(trigger); err == nil; _, err = os.Stat(trigger) {
+			if ctx.Err() != nil && string(fault) == "hold" {
+				return "partial"
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+	return string(fault)
+}
+
+func encode(value any) []byte {
+	data, err := json.Marshal(value)
+	check(err)
+	return data
+}
+
+func decode(data []byte, into any) { check(json.Unmarshal(data, into)) }

@@ -1,0 +1,69 @@
+package mailbox
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ErrNoRoom means that the Head now asks for more spares, which the provider makes.
+var ErrNoRoom = errors.New("the reply waits for the provider to make room")
+
+// Order returns what the mailbox was created with.
+func (m Mailbox) Order(ctx context.Context, h *Head) (Parcel[Order], error) {
+	names := make([]string, max(h.Chunks, 0))
+	for i := range names {
+		names[i] = m.orderName(h.Board, i)
+	}
+	packed, err := m.join(ctx, names)
+	if err != nil {
+		return Parcel[Order]{}, err
+	}
+	return unpack[Order](packed)
+}
+
+// A Packed reply is ready to be put in a mailbox.
+type Packed []byte
+
+// Pack prepares a reply.
+func Pack(reply Parcel[Reply]) (Packed, error) {
+	packed, err := reply.pack()
+	if len(packed) > maxChunks*chunkSize {
+		return nil, errTooLarge
+	}
+	return packed, err
+}
+
+// Put makes h hold a reply once it is written. The reply before it stays whole
+// until then.
+func (m Mailbox) Put(ctx context.Context, h *Head, reply Packed) error {
+	if len(reply) <= maxInlineSize {
+		h.inline, h.Reply = reply, nil
+		return nil
+	}
+	pieces := slices.Collect(slices.Chunk(reply, chunkSize))
+	var free []int
+	for i := range h.Spares {
+		if len(free) < len(pieces) && !slices.Contains(h.Reply, i) {
+			free = append(free, i)
+		}
+	}
+	if len(free) < len(pieces) {
+		h.Need = min(len(h.Reply)+3*len(pieces), 2*maxChunks)
+		return ErrNoRoom
+	}
+	for i, piece := range pieces {
+		spare := &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Name: m.spareName(free[i]), Labels: map[string]string{Label: m.Name}},
+			Type:       m.secretType(), Data: map[string][]byte{parcelKey: piece},
+		}
+		if _, err := m.Secrets.Update(ctx, spare, metav1.UpdateOptions{}); err != nil {
+			return explain(err)
+		}
+	}
+	h.inline, h.Reply = nil, free
+	return nil
+}

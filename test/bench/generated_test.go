@@ -1,0 +1,179 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/terraplane/provider-terraplane/test/harness"
+)
+
+const randomAPI = "random.terraplane.crossplane.io/v1alpha1"
+
+// generated returns one of a population in which a quarter are Bytes with a
+// connection Secret, and the rest Pets.
+func generated(e *harness.Env, i int) *unstructured.Unstructured {
+	name := fmt.Sprint("generated-", i)
+	kind, spec := "Pet", map[string]any{"forProvider": map[string]any{}}
+	if i%4 == 0 {
+		kind, spec = "Bytes", map[string]any{"forProvider": map[string]any{"length": int64(32)}, "writeConnectionSecretToRef": map[string]any{"name": name}}
+	}
+	u := e.Ref(randomAPI, kind, name).Unstructured
+	u.Object["spec"] = spec
+	return u
+}
+
+// createAll creates objects as fast as a few clients can, and returns their names.
+func createAll(b *testing.B, e *harness.Env, n int, object func(i int) client.Object) []string {
+	b.Helper()
+	var group errgroup.Group
+	group.SetLimit(4)
+	names := make([]string, n)
+	for i := range n {
+		obj := object(i)
+		names[i] = obj.GetName()
+		group.Go(func() error { return e.Client.Create(b.Context(), obj) })
+	}
+	must(b, group.Wait())
+	return names
+}
+
+// BenchmarkGeneratedScale creates many generated resources at once, restarts the
+// provider, lets it poll them all, and deletes them. The baseline is a tenth as
+// many.
+func BenchmarkGeneratedScale(b *testing.B) {
+	b.Run("tenth", func(b *testing.B) { measureScale(b, "tenth", *objects/10) })
+	b.Run("all", func(b *testing.B) { measureScale(b, "all", *objects) })
+}
+
+func measureScale(b *testing.B, prefix string, n int) {
+	e := newEnv(b)
+	peak := watchMemory(b, e)
+	first, paused := e.WaitReady(e.Applyf("{apiVersion: %s, kind: Bytes, metadata: {name: first}, spec: {forProvider: {length: 1}}}", randomAPI)), pausedPet(e)
+	report(b, prefix+"-objects", float64(n))
+	empty := peak()
+	report(b, prefix+"-empty-MiB", empty)
+
+	seen := newTimeline(b, e, first, paused)
+	seen.followStore()
+	bareWrites := seen.timeBareWrites(paused)
+	start, cpu := time.Now(), cpuSeconds(b, e)
+	names := createAll(b, e, n, func(i int) client.Object { return generated(e, i) })
+	report(b, prefix+"-create-s", seen.whenAll(names, ready).Sub(start).Seconds())
+	report(b, prefix+"-create-cpu-s", cpuSeconds(b, e)-cpu)
+	report(b, prefix+"-bare-write-p99-ms", p99Milliseconds(b, bareWrites()))
+	var delays []time.Duration
+	for _, name := range names {
+		delays = append(delays, seen.when(name, ready).Sub(seen.when(name, stored)))
+	}
+	report(b, prefix+"-ready-p99-ms", p99Milliseconds(b, delays))
+	created := e.Provider.Samples()
+	if made := created.Sum(applies); made != float64(n+1) {
+		b.Fatalf("the metrics count %v applies, want %d", made, n+1)
+	}
+	report(b, prefix+"-create-reads/object", created.Sum(reads)/float64(n))
+	report(b, prefix+"-create-writes/object", created.Sum(writes)/float64(n))
+	largest := peak()
+	e.Delete(first)
+	e.WaitGone(first)
+	e.Patch(paused, "metadata: {finalizers: null}")
+	e.Delete(paused)
+	waitCounted(e, n)
+
+	// The larger the population, the longer a provider takes to go through it.
+	stretch := time.Duration(max(n/100, 2)) * time.Second
+	report(b, prefix+"-restart-s", stretch.Seconds())
+	reportRestart(b, e, prefix, n, stretch)
+
+	e.Provider.SetPoll(stretch)
+	e.Provider.Restart()
+	peak = watchMemory(b, e)
+	waitMetric(e, operations, 1.2*float64(n))
+	polled := e.Provider.Samples()
+	if polled.Sum(failures)+polled.Sum(applies) > 0 {
+		b.Fatal("not every poll was idle")
+	}
+	report(b, prefix+"-idle-writes", polled.Sum(writes))
+	report(b, prefix+"-idle-polls", polled.Sum(operations))
+	largest = max(largest, peak())
+	report(b, prefix+"-peak-MiB", largest)
+	report(b, prefix+"-added-MiB", largest-empty)
+
+	e.Provider.SetPoll(10 * time.Minute)
+	e.Provider.Restart()
+	start = time.Now()
+	for _, like := range []harness.Object{first, paused} {
+		must(b, e.Client.DeleteAllOf(b.Context(), like.Unstructured, client.InNamespace(e.Namespace)))
+	}
+	report(b, prefix+"-delete-s", seen.whenAll(names, gone).Sub(start).Seconds())
+}
+
+// waitCounted waits for the default configuration's count of its users, which is
+// the last write that a change in their number causes.
+func waitCounted(e *harness.Env, users int) {
+	config := e.Ref("terraplane.crossplane.io/v1alpha1", "ClusterProviderConfig", "default")
+	config.SetNamespace("")
+	e.WaitFor(config, "its users to be counted", func(o harness.Object) bool { return o.Text("status.users") == fmt.Sprint(users) })
+}
+
+// BenchmarkGeneratedPoll measures the CPU time of one poll: all that the provider
+// and its processes use, over the number of polls. The baseline is the CLI driver.
+func BenchmarkGeneratedPoll(b *testing.B) {
+	const population = 16
+	manifests := map[string]func(e *harness.Env, name string) string{
+		"pet": func(_ *harness.Env, name string) string {
+			return fmt.Sprintf("{apiVersion: %s, kind: Pet, metadata: {name: %s}, spec: {forProvider: {}}}", randomAPI, name)
+		},
+		"role": func(e *harness.Env, name string) string {
+			e.PostgresConfig("db")
+			return fmt.Sprintf(`
+apiVersion: postgresql.terraplane.crossplane.io/v1alpha1
+kind: Role
+metadata: {name: %s}
+spec:
+  providerConfigRef: {kind: ProviderConfig, name: db}
+  forProvider: {name: %s, login: true, passwordSecretRef: {name: db, key: password}}
+`, name, e.SQLName(name))
+		},
+	}
+	for _, scenario := range []string{"pet-plugin", "pet-cli", "role-plugin", "role-cli"} {
+		kind, driver, _ := strings.Cut(scenario, "-")
+		b.Run(scenario, func(b *testing.B) {
+			e := newEnv(b, harness.WithArgs("--driver="+driver))
+			var all []harness.Object
+			for i := range population {
+				all = append(all, e.Apply(manifests[kind](e, fmt.Sprint("polled-", i))))
+			}
+			for _, o := range all {
+				e.WaitReady(o)
+			}
+			before, cpu := e.Provider.Samples(), cpuSeconds(b, e)
+			// Each poll that starts also ends within the measurement.
+			setPoll := func(interval string) {
+				for _, o := range all {
+					e.Annotate(o, "crossplane.io/poll-interval", interval)
+				}
+			}
+			setPoll("1s")
+			time.Sleep(10 * time.Second)
+			setPoll("")
+			e.Eventually("the last poll", func() bool {
+				time.Sleep(2 * time.Second)
+				return e.Provider.Samples().Sum(inPool) == 0
+			})
+			cpu = cpuSeconds(b, e) - cpu
+			after := e.Provider.Samples()
+			grown := func(series string) float64 { return after.Sum(series) - before.Sum(series) }
+			if grown(operations) < population || grown(failures)+grown(applies) > 0 {
+				b.Fatalf("of %v polls, %v failed and %v applied", grown(operations), grown(failures), grown(applies))
+			}
+			report(b, "poll-"+scenario+"-cpu-ms", 1000*cpu/grown(operations))
+			report(b, "poll-"+scenario+"-reads", grown(reads)/grown(operations))
+		})
+	}
+}

@@ -1,0 +1,125 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/terraplane/provider-terraplane/test/harness"
+)
+
+// Series of the provider's metrics.
+const (
+	operations = `terraplane_operations_total\{`
+	applies    = operations + `.*operation="(create|update|replace|delete|apply)"`
+	failures   = operations + `.*result="failure"`
+	inPool     = `terraplane_operations_(queued|running)`
+	reconciles = `controller_runtime_reconcile_total\{controller="managed/`
+	reads      = `rest_client_requests_total\{.*method="GET"`
+	writes     = `rest_client_requests_total\{.*method="(POST|PUT|PATCH|DELETE)"`
+)
+
+// family returns the CPU seconds of a process and of each living descendant, by
+// ID. Each one's include the children that it has waited for.
+func family(root int) map[int]float64 {
+	const ticksPerSecond = 100
+	children, seconds := map[int][]int{}, map[int]float64{}
+	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil || len(data) == 0 {
+			continue // It has just ended.
+		}
+		stat := string(data)
+		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+		parent, _ := strconv.Atoi(fields[1])
+		children[parent] = append(children[parent], pid)
+		for _, field := range fields[11:15] {
+			ticks, _ := strconv.ParseFloat(field, 64)
+			seconds[pid] += ticks / ticksPerSecond
+		}
+	}
+	members := map[int]float64{}
+	for todo := []int{root}; len(todo) > 0; todo = append(todo[1:], children[todo[0]]...) {
+		members[todo[0]] = seconds[todo[0]]
+	}
+	return members
+}
+
+// cpuSeconds is what the provider and all its processes have used.
+func cpuSeconds(b *testing.B, e *harness.Env) (total float64) {
+	b.Helper()
+	for _, seconds := range family(e.Provider.PID()) {
+		total += seconds
+	}
+	if total == 0 {
+		b.Fatal("cannot read the provider's CPU time: the benchmarks need Linux's /proc")
+	}
+	return total
+}
+
+// peakMiB is the most memory that a process has had resident.
+func peakMiB(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kib float64
+	_, _ = fmt.Sscan(rest, &kib) // One that has ended has none.
+	return kib / 1024
+}
+
+// watchMemory follows the running provider and its processes. What it returns
+// gives the largest sum so far of the peaks of those that were alive together.
+func watchMemory(b *testing.B, e *harness.Env) func() float64 {
+	b.Helper()
+	var mu sync.Mutex
+	root, largest := e.Provider.PID(), 0.0
+	sample := func() float64 {
+		sum := 0.0
+		for pid := range family(root) {
+			sum += peakMiB(pid)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		largest = max(largest, sum)
+		return largest
+	}
+	go func() {
+		for b.Context().Err() == nil && peakMiB(root) > 0 {
+			sample()
+			time.Sleep(time.Second)
+		}
+	}()
+	return sample
+}
+
+// waitMetric waits for series to add up to at least want. It asks seldom,
+// because each answer costs the provider CPU.
+func waitMetric(e *harness.Env, series string, want float64) {
+	e.Eventually(fmt.Sprintf("%s to reach %v", series, want), func() bool {
+		time.Sleep(time.Second)
+		return e.Provider.Samples().Sum(series) >= want
+	})
+}
+
+// reportRestart restarts a provider whose n objects are all Ready, and reports
+// what it does until it has reconciled each, and for no less than stretch.
+func reportRestart(b *testing.B, e *harness.Env, prefix string, n int, stretch time.Duration) {
+	b.Helper()
+	e.Provider.Restart()
+	end := time.Now().Add(stretch)
+	waitMetric(e, reconciles, float64(n))
+	time.Sleep(time.Until(end))
+	after := e.Provider.Samples()
+	if after.Sum(reads) < float64(n) {
+		b.Fatal("the metrics do not count the API requests")
+	}
+	report(b, prefix+"-restart-applies", after.Sum(applies))
+	report(b, prefix+"-restart-operations", after.Sum(operations)+after.Sum(inPool))
+	report(b, prefix+"-restart-writes", after.Sum(writes))
+}

@@ -1,0 +1,267 @@
+//go:build linux
+
+package fault
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/engine"
+	"github.com/terraplane/provider-terraplane/internal/run"
+	"github.com/terraplane/provider-terraplane/internal/store"
+	"github.com/terraplane/provider-terraplane/internal/wsrecord"
+	"github.com/terraplane/provider-terraplane/test/harness"
+)
+
+// module is a chain, so that when the role "held" is changed, some of the apply
+// is done and some is not. The file cannot be imported, an update replaces it,
+// and each create gives it a new name: a second create shows as a second file.
+const module = `
+terraform {
+  required_providers {
+    postgresql = { source = "cyrilgdn/postgresql" }
+  }
+}
+variable "prefix" {}
+variable "dir" {}
+variable "revision" {}
+variable "padding" {}
+resource "postgresql_role" "first" {
+  name             = "${var.prefix}first"
+  connection_limit = var.revision
+}
+resource "local_file" "this" {
+  depends_on = [postgresql_role.first]
+  filename   = "${var.dir}/${uuid()}"
+  content    = var.revision
+  lifecycle { ignore_changes = [filename] }
+}
+resource "postgresql_role" "held" {
+  depends_on       = [local_file.this]
+  name             = "${var.prefix}held"
+  connection_limit = var.revision
+}
+resource "postgresql_role" "last" {
+  depends_on       = [postgresql_role.held]
+  name             = "${var.prefix}last"
+  connection_limit = var.revision
+}
+output "revision" { value = postgresql_role.last.connection_limit }
+output "padding" {
+  value     = var.padding
+  sensitive = true
+}
+`
+
+const approveKey = v1alpha1.AnnotationApprove
+
+type workspace struct {
+	c       *trial
+	dir     string
+	source  string
+	backend *backend // Nil if the store holds the state.
+	manual  bool
+
+	approved []string
+
+	// answered is the run whose stop the user has dealt with.
+	answered string
+}
+
+func newWorkspace(c *trial) *workspace {
+	c.t.Helper()
+	w := &workspace{c: c, dir: c.t.TempDir(), source: module, manual: c.choose("every plan needs approval")}
+	if c.subject.backend {
+		w.backend = newBackend(c.t)
+	}
+	if w.manual {
+		c.sql.requireApproval()
+	}
+	return w
+}
+
+func (w *workspace) key() store.Key { return wsrecord.Key(w.c.env.Namespace, w.c.name) }
+
+func (*workspace) size() int { return 4 }
+
+func (w *workspace) put(version int) harness.Object {
+	c, pg := w.c, w.c.env.Postgres()
+	c.t.Helper()
+	approval, backend := run.Auto, ""
+	if w.manual {
+		approval = run.Manual
+	}
+	if w.backend != nil {
+		backend = fmt.Sprintf("backend: {type: http, config: {address: %[1]q, lock_address: %[1]q, unlock_address: %[1]q}}", w.backend.url)
+	}
+	return c.env.Applyf(`
+apiVersion: terraplane.crossplane.io/v1alpha1
+kind: Workspace
+metadata: {name: %s}
+spec:
+  forProvider:
+    source: {inline: %q}
+    engine: {name: %s}
+    approval: %s
+    destroyApproval: %s
+    retry: {backoffMin: 1s, backoffMax: 3s}
+    vars: {prefix: %s, dir: %q, revision: %d, padding: %q}
+    env:
+      - {name: PGHOST, value: 127.0.0.1}
+      - {name: PGPORT, value: "%d"}
+      - {name: PGUSER, value: %q}
+      - {name: PGPASSWORD, value: %q}
+      - {name: PGSSLMODE, value: disable}
+    %s
+`, c.name, w.source, c.subject.engine, approval, approval, c.roleName(""), w.dir, version, c.padding(), c.sql.port, pg.User, pg.Password, backend)
+}
+
+func (w *workspace) world() inventory {
+	w.c.t.Helper()
+	world := w.c.roles()
+	files, err := os.ReadDir(w.dir)
+	must(w.c.t, err)
+	for _, file := range files {
+		path := filepath.Join(w.dir, file.Name())
+		content, _ := os.ReadFile(path) // It may be going, and then has no version.
+		world[path], _ = strconv.Atoi(string(content))
+	}
+	return world
+}
+
+func inventoryOf(stateFile []byte) (inventory, error) {
+	state, err := engine.ParseState(stateFile)
+	if err != nil {
+		return nil, err
+	}
+	tracked := inventory{}
+	for _, instance := range state.Objects() {
+		if err := tracked.add(instance.Attributes); err != nil {
+			return nil, err
+		}
+	}
+	return tracked, nil
+}
+
+func (w *workspace) tracked() (inventory, error) {
+	data, err := w.c.storedPart("state")
+	if err != nil {
+		return nil, err
+	}
+	stored, err := inventoryOf(data)
+	if err != nil || w.backend == nil {
+		return stored, err
+	}
+	held, err := inventoryOf(w.backend.saved())
+	if err == nil && !maps.Equal(held, stored) {
+		err = errors.Errorf("the backend has %v, and the store's copy %v", held, stored)
+	}
+	return held, err
+}
+
+func (w *workspace) ledger() (run.Ledger, error) {
+	record, err := w.c.record()
+	if err != nil {
+		return run.Ledger{}, err
+	}
+	return wsrecord.Ledger(w.c.t.Context(), record)
+}
+
+func (w *workspace) unfinished(o harness.Object) string {
+	if w.backend != nil && w.backend.locked() {
+		return "the backend is locked"
+	}
+	if w.c.version == 0 {
+		return ""
+	}
+	if shown := o.Text("status.atProvider.outputs.revision"); shown != strconv.Itoa(w.c.version) {
+		return "status has the outputs of version " + shown
+	}
+	ledger, err := w.ledger()
+	return unless(err == nil && ledger.Attempt == nil && !ledger.Run.Active(), "a run is under way, or the ledger cannot be read: %v", err)
+}
+
+func awaitedPlan(o harness.Object) string {
+	if o.Text("status.atProvider.run.phase") != string(run.AwaitingApproval) {
+		return ""
+	}
+	return o.Text("status.atProvider.run.planID")
+}
+
+func (w *workspace) attend(o harness.Object) {
+	w.c.t.Helper()
+	if w.manual {
+		w.wantOnlyApprovedRuns(o)
+	}
+	if id := awaitedPlan(o); id != "" && !slices.Contains(w.approved, id) {
+		if message := o.Text("status.atProvider.run.message"); !w.manual && !strings.Contains(message, "imported again") {
+			w.c.t.Fatalf("a plan waits under Auto: %s", message)
+		}
+		w.approved = append(w.approved, id)
+		w.c.sql.approve()
+		w.c.env.Annotate(o, approveKey, id)
+	}
+	if stop := o.Condition("LastAsyncOperation"); stop.Reason == run.ReasonInterrupted {
+		if ledger, err := w.ledger(); err == nil && len(ledger.Unaccounted) > 0 && ledger.Run.ID != w.answered {
+			w.answered = ledger.Run.ID
+			w.account(o, stop.Message)
+		}
+	}
+}
+
+func (w *workspace) wantOnlyApprovedRuns(o harness.Object) {
+	w.c.t.Helper()
+	var ws v1alpha1.Workspace
+	must(w.c.t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, &ws))
+	for _, r := range ws.Status.AtProvider.History {
+		applied := r.Phase == string(run.Succeeded) || r.Phase == string(run.Failed)
+		if applied && r.HasChanges && !slices.Contains(w.approved, r.PlanID) {
+			w.c.t.Fatalf("a plan that nobody approved was applied: %+v", r)
+		}
+	}
+}
+
+// account takes the way out of RunInterrupted. The user knows only of what the
+// message names, so it must name all that the state lacks.
+func (w *workspace) account(o harness.Object, message string) {
+	c := w.c
+	c.t.Helper()
+	c.allowStop(message)
+	tracked, err := w.tracked()
+	must(c.t, err)
+	_, named, _ := strings.Cut(message, "are not in the state:")
+	for _, thing := range slices.Sorted(maps.Keys(w.world())) {
+		if _, ok := tracked[thing]; ok {
+			continue
+		}
+		role, isRole := strings.CutPrefix(thing, c.roleName(""))
+		address := "local_file.this"
+		if isRole {
+			address = "postgresql_role." + role
+		}
+		switch {
+		case !strings.Contains(named, address):
+			c.t.Fatalf("%s is lost: it exists, and neither the state nor the message has it", address)
+		case !isRole:
+			must(c.t, os.Remove(thing))
+		case c.choose("the user imports " + address):
+			w.source += fmt.Sprintf("import {\n  to = %s\n  id = %q\n}\n", address, thing)
+		default:
+			c.dropRole(thing)
+		}
+	}
+	source, err := json.Marshal(w.source)
+	must(c.t, err)
+	c.env.Patch(o, fmt.Sprintf(`{metadata: {annotations: {%s: apply, %s: "true"}}, spec: {forProvider: {source: {inline: %s}}}}`,
+		v1alpha1.AnnotationRunType, v1alpha1.AnnotationRunNew, source))
+}

@@ -1,0 +1,110 @@
+// Package node stands in for a scheduler and a kubelet in tests. It runs a pod's
+// first container as a process on this machine, with the pod's arguments and
+// variables, and reports on it as a kubelet does. It isolates nothing, mounts
+// nothing and enforces no limit.
+package node
+
+import (
+	"context"
+	"sync"
+
+	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// An Image is a program and the variables that it starts with.
+type Image struct {
+	Name       string
+	Entrypoint string
+	Env        []string
+}
+
+// A Node runs the pods that have its Image, and leaves the rest to other Nodes. It
+// has no labels, so a pod with a node selector cannot be scheduled.
+type Node struct {
+	core   *coreclient.CoreV1Client
+	server string
+	image  Image
+	stop   context.CancelFunc
+	done   sync.WaitGroup
+
+	mu     sync.Mutex
+	pods   map[types.UID]*pod
+	faults []error
+}
+
+// Start starts a Node. Stop it when done.
+func Start(config *rest.Config, image Image) (*Node, error) {
+	core, err := coreclient.NewForConfig(config)
+	if err != nil {
+		return nil, errors.WithStack(err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	n := &Node{core: core, server: config.Host, image: image, stop: stop, pods: map[types.UID]*pod{}}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(core.RESTClient(), "pods", corev1.NamespaceAll, fields.Everything()),
+		ObjectType:    &corev1.Pod{},
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(object any) { n.notice(ctx, object, false) },
+			UpdateFunc: func(_, object any) { n.notice(ctx, object, false) },
+			DeleteFunc: func(object any) { n.notice(ctx, object, true) },
+		},
+	})
+	n.done.Go(func() { informer.RunWithContext(ctx) })
+	return n, nil
+}
+
+func (n *Node) notice(ctx context.Context, object any, gone bool) {
+	spec, ok := object.(*corev1.Pod)
+	if !ok || spec.Spec.Containers[0].Image != n.image.Name {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	p := n.pods[spec.UID]
+	if p == nil {
+		p = newPod(n, spec)
+		n.pods[spec.UID] = p
+		n.done.Go(func() {
+			if err := p.live(ctx); err != nil && ctx.Err() == nil {
+				n.mu.Lock()
+				defer n.mu.Unlock()
+				n.faults = append(n.faults, errors.Wrapf(err, "pod %s", spec.Name))
+			}
+		})
+	}
+	if gone || spec.DeletionTimestamp != nil {
+		p.delete()
+	}
+}
+
+// Stop kills every pod's process, and returns what went wrong in the Node itself.
+func (n *Node) Stop() []error {
+	n.stop()
+	n.done.Wait()
+	return n.faults
+}
+
+// OutOfMemory kills a pod's process as the kernel would, and reports OOMKilled.
+func (n *Node) OutOfMemory(uid types.UID) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	close(n.pods[uid].outOfMemory)
+}
+
+// Started returns every pod whose process was started, as it was created.
+func (n *Node) Started() (started []*corev1.Pod) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, p := range n.pods {
+		if p.started.Load() {
+			started = append(started, p.spec)
+		}
+	}
+	return started
+}
