@@ -179,6 +179,18 @@ func (p *pod) env(ctx context.Context) ([]string, error) {
 		return nil, errors.WithStack(err)
 	}
 	env := []string{"KUBERNETES_SERVICE_HOST=" + server.Hostname(), "KUBERNETES_SERVICE_PORT=" + server.Port()}
+	for _, from := range p.spec.Spec.Containers[0].EnvFrom {
+		if from.SecretRef == nil {
+			return nil, errors.New("the test node takes envFrom only from Secrets")
+		}
+		secret, err := p.node.core.Secrets(p.spec.Namespace).Get(ctx, from.SecretRef.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, errors.WithStack(err)
+		}
+		for name, value := range secret.Data {
+			env = append(env, from.Prefix+name+"="+string(value))
+		}
+	}
 	for _, v := range p.spec.Spec.Containers[0].Env {
 		switch from := v.ValueFrom; {
 		case from == nil:

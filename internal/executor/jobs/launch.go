@@ -97,10 +97,8 @@ func (l *look) launch(ctx context.Context) error {
 	if settings == nil {
 		return errors.New("the ProviderConfig's settings for Jobs cannot be read")
 	}
-	if l.scene.job != nil {
-		if err := l.deleteJob(ctx, l.progress); err != nil {
-			return errors.Wrap(err, "cannot replace the Job")
-		}
+	if err := l.deleteJob(ctx, l.progress); err != nil && !l.terminating(ctx, l.progress.Namespace, err) {
+		return errors.Wrap(err, "cannot replace the Job")
 	}
 	if err := l.grantAccess(ctx, l.head.Board); err != nil {
 		return errors.Wrap(err, "cannot create the Job's account")

@@ -95,6 +95,10 @@ func (e *Executor) deleteJob(ctx context.Context, p progress) error {
 	if p.Job == "" {
 		return nil
 	}
+	// By name, since a Job that someone else deletes may orphan it.
+	if err := unlessAbsent(e.core.Secrets(p.Namespace).Delete(ctx, p.Token, metav1.DeleteOptions{})); err != nil {
+		return err
+	}
 	withPods := metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
 	return unlessAbsent(e.batch.Jobs(p.Namespace).Delete(ctx, p.Job, withPods))
 }

@@ -57,7 +57,11 @@ func Run(ctx context.Context, o Options) error {
 		host.Close()
 	}
 	reply.Dependencies, reply.Failure = job.Snapshot.Dependencies, failure(err, context.Cause(work), job.Redactor)
-	return errors.Wrap(l.send(lasting, r.reply(reply), true), "cannot store the result")
+	if err := l.send(lasting, r.reply(reply), true); err != nil {
+		return errors.Wrap(err, "cannot store the result")
+	}
+	// Only a pod that fails leaves its Job a record of an eviction.
+	return errors.Wrap(ctx.Err(), "the pod was told to stop, and has stored its result")
 }
 
 func newJob(order mailbox.Order, r executor.Record, log io.Writer) *executor.Job {
