@@ -113,5 +113,6 @@ func (c *APICallbacks) write(ctx context.Context, name types.NamespacedName, uid
 		return nil
 	}
 	obj.SetConditions(condition)
+	obj.SetManagedFields(nil) // The API server keeps its own.
 	return client.IgnoreNotFound(c.Client.Status().Update(ctx, obj))
 }

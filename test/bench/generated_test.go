@@ -28,18 +28,26 @@ func generated(e *harness.Env, i int) *unstructured.Unstructured {
 	return u
 }
 
-// createAll creates objects as fast as a few clients can, and returns their names.
-func createAll(b *testing.B, e *harness.Env, n int, object func(i int) client.Object) []string {
+// forEach makes n requests, as fast as a few clients can.
+func forEach(b *testing.B, n int, request func(i int) error) {
 	b.Helper()
 	var group errgroup.Group
 	group.SetLimit(4)
-	names := make([]string, n)
 	for i := range n {
-		obj := object(i)
-		names[i] = obj.GetName()
-		group.Go(func() error { return e.Client.Create(b.Context(), obj) })
+		group.Go(func() error { return request(i) })
 	}
 	must(b, group.Wait())
+}
+
+// createAll returns the names of the objects that it has created.
+func createAll(b *testing.B, e *harness.Env, n int, object func(i int) client.Object) []string {
+	b.Helper()
+	names := make([]string, n)
+	forEach(b, n, func(i int) error {
+		obj := object(i)
+		names[i] = obj.GetName()
+		return e.Client.Create(b.Context(), obj)
+	})
 	return names
 }
 
@@ -107,9 +115,7 @@ func measureScale(b *testing.B, prefix string, n int) {
 	e.Provider.SetPoll(10 * time.Minute)
 	e.Provider.Restart()
 	start = time.Now()
-	for _, like := range []harness.Object{first, paused} {
-		must(b, e.Client.DeleteAllOf(b.Context(), like.Unstructured, client.InNamespace(e.Namespace)))
-	}
+	forEach(b, n, func(i int) error { return e.Client.Delete(b.Context(), generated(e, i)) })
 	report(b, prefix+"-delete-s", seen.whenAll(names, gone).Sub(start).Seconds())
 }
 
@@ -124,7 +130,7 @@ func waitCounted(e *harness.Env, users int) {
 // BenchmarkGeneratedPoll measures the CPU time of one poll: all that the provider
 // and its processes use, over the number of polls. The baseline is the CLI driver.
 func BenchmarkGeneratedPoll(b *testing.B) {
-	const population = 16
+	const population = 48
 	manifests := map[string]func(e *harness.Env, name string) string{
 		"pet": func(_ *harness.Env, name string) string {
 			return fmt.Sprintf("{apiVersion: %s, kind: Pet, metadata: {name: %s}, spec: {forProvider: {}}}", randomAPI, name)
@@ -152,20 +158,14 @@ spec:
 			for _, o := range all {
 				e.WaitReady(o)
 			}
-			before, cpu := e.Provider.Samples(), cpuSeconds(b, e)
-			// Each poll that starts also ends within the measurement.
-			setPoll := func(interval string) {
-				for _, o := range all {
-					e.Annotate(o, "crossplane.io/poll-interval", interval)
-				}
+			created := e.Provider.Samples().Sum(operations)
+			for _, o := range all {
+				e.Annotate(o, "crossplane.io/poll-interval", "3s")
 			}
-			setPoll("1s")
-			time.Sleep(10 * time.Second)
-			setPoll("")
-			e.Eventually("the last poll", func() bool {
-				time.Sleep(2 * time.Second)
-				return e.Provider.Samples().Sum(inPool) == 0
-			})
+			// From one moment of steady polling to another, with as many under way at each.
+			waitMetric(e, operations, created+population)
+			before, cpu := e.Provider.Samples(), cpuSeconds(b, e)
+			time.Sleep(15 * time.Second)
 			cpu = cpuSeconds(b, e) - cpu
 			after := e.Provider.Samples()
 			grown := func(series string) float64 { return after.Sum(series) - before.Sum(series) }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -76,6 +77,7 @@ func (c *objectClient) Get(ctx context.Context, name client.ObjectKey, obj clien
 	}
 	if err == nil {
 		obj.GetObjectKind().SetGroupVersionKind(c.gvk)
+		obj.SetManagedFields(nil) // Costly to compare, and a write without them keeps them.
 		p.read, _ = obj.DeepCopyObject().(client.Object)
 		p.current = obj
 	}
@@ -103,10 +105,15 @@ func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...cli
 	if mg, ok := obj.(resource.Managed); ok && p != nil {
 		p.keepDeletingMessage(mg)
 	}
-	if p != nil && equality.Semantic.DeepEqual(p.read, obj) {
+	if p != nil && same(p.read, obj) {
 		return nil
 	}
 	return client.IgnoreNotFound(w.SubResourceWriter.Update(ctx, obj, opts...))
+}
+
+// same tries the quick comparison first, which settles nearly every poll.
+func same(a, b client.Object) bool {
+	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
 }
 
 // Edit writes the changes that edit makes to an object's metadata or spec, if
@@ -115,7 +122,7 @@ func (w statusWriter) Update(ctx context.Context, obj client.Object, opts ...cli
 func (c *Controller) Edit(ctx context.Context, obj client.Object, edit func()) error {
 	before, _ := obj.DeepCopyObject().(client.Object)
 	edit()
-	if equality.Semantic.DeepEqual(before, obj) {
+	if same(before, obj) {
 		return nil
 	}
 	written, _ := obj.DeepCopyObject().(client.Object)
@@ -124,7 +131,6 @@ func (c *Controller) Edit(ctx context.Context, obj client.Object, edit func()) e
 	}
 	obj.SetResourceVersion(written.GetResourceVersion())
 	obj.SetGeneration(written.GetGeneration())
-	obj.SetManagedFields(written.GetManagedFields())
 	return nil
 }
 

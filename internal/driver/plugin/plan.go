@@ -69,7 +69,15 @@ func (r *resource) validateConfig(ctx context.Context, config cty.Value) error {
 	if e.err != nil {
 		return e.err
 	}
-	return r.call(ctx, validateResource, request, &tfplugin6.ValidateResourceConfig_Response{})
+	asked := inputOf(r.typeName, request.GetConfig().GetMsgpack())
+	if !r.changing && r.valid.has(asked) {
+		return nil
+	}
+	err := r.call(ctx, validateResource, request, &tfplugin6.ValidateResourceConfig_Response{})
+	if err == nil {
+		r.valid.add(asked)
+	}
+	return err
 }
 
 func (r *resource) planDestroy(ctx context.Context, p *plan) error {

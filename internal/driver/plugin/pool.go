@@ -23,6 +23,10 @@ const (
 	// its own, and is given no more to do until it does.
 	stalled = 5 * time.Second
 
+	// The plugin framework keeps a little of every call, so a process is also large
+	// once it has doubled, and grown by this much more.
+	growthMiB = 16
+
 	// A change may take long, so it needs most of the life of the credentials that
 	// its process fetched at the start.
 	fresh = time.Minute
@@ -176,7 +180,7 @@ func (p *pool) await(ctx context.Context, r *request) (*member, error) {
 
 // giveBack ends a loan. With a reason, the process gets no more work.
 func (p *pool) giveBack(m *member, why reason) {
-	if why == "" && m.process.residentMiB() > p.limits.MemoryMiB {
+	if why == "" && m.process.residentMiB() > min(p.limits.MemoryMiB, 2*m.process.startMiB+growthMiB) {
 		why = reasonMemory
 	}
 	p.change(func() {

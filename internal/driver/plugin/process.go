@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,8 +19,12 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/engine"
 )
 
-// How long a process that has no work gets to end by itself.
-const exitGrace = 2 * time.Second
+const (
+	// How long a process that has no work gets to end by itself.
+	exitGrace = 2 * time.Second
+
+	window = 4 << 20
+)
 
 var handshake = goplugin.HandshakeConfig{
 	MagicCookieKey:   "TF_PLUGIN_MAGIC_COOKIE",
@@ -37,8 +42,12 @@ type process struct {
 	stderr  crashReport
 
 	// Set when it is configured.
-	dialect dialect
-	schema  *providerSchema
+	dialect  dialect
+	schema   *providerSchema
+	startMiB int
+
+	// What it has already found valid, and found to need no upgrade.
+	valid, current known
 }
 
 // launch starts a program and connects to it. ctx bounds only the start.
@@ -47,7 +56,9 @@ func launch(ctx context.Context, program, source string, sandbox *engine.Sandbox
 	defer context.AfterFunc(ctx, kill)()
 	p := &process{name: path.Base(source), sandbox: sandbox, kill: kill}
 	cmd := exec.CommandContext(life, program)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = sandbox.Dir, append(silence(p.name), sandbox.Env...), processAttributes()
+	// A provider mostly waits, and threads that look for work cost more than its calls.
+	cmd.Env = slices.Concat(silence(p.name), []string{"GOMAXPROCS=1"}, sandbox.Env)
+	cmd.Dir, cmd.SysProcAttr = sandbox.Dir, processAttributes()
 
 	// There is no TLS, as with an engine: only this user can reach the socket.
 	p.client = goplugin.NewClient(&goplugin.ClientConfig{
@@ -56,8 +67,10 @@ func launch(ctx context.Context, program, source string, sandbox *engine.Sandbox
 		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
 		Cmd:              cmd,
 		SkipHostEnv:      true,
-		Stderr:           &p.stderr,
-		Logger:           hclog.New(&hclog.LoggerOptions{Level: hclog.Off, Output: io.Discard}),
+		// Fixed windows spare each call the pings that would measure the connection.
+		GRPCDialOptions: []grpc.DialOption{grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window)},
+		Stderr:          &p.stderr,
+		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Off, Output: io.Discard}),
 	})
 	client, err := p.client.Client()
 	var dispensed any

@@ -18,6 +18,10 @@ type resource struct {
 	*process
 	*resourceSchema
 	typeName string
+
+	// changing is true for a step that has the process to itself. That makes every
+	// call of an engine, and takes nothing as known.
+	changing bool
 }
 
 // An object is a state as a provider takes it. Its value is null if the
@@ -85,27 +89,39 @@ func (r *resource) upgrade(ctx context.Context, state *driver.State) (object, er
 	if state.SchemaVersion > r.version {
 		return object{}, r.tooNew("state")
 	}
-	attributes := state.Attributes
-	if state.SchemaVersion == r.version {
-		attributes = withoutRemoved(attributes, r.valueType())
+	value, err := r.upgradeAttributes(ctx, state)
+	if err != nil {
+		return object{}, err
+	}
+	if value.IsNull() { // Taken at its word, it would have the resource made a second time.
+		return object{}, providerBug("", "it upgraded the state to nothing")
+	}
+	identity, err := r.upgradeIdentity(ctx, state)
+	return object{value: cty.UnknownAsNull(value), private: state.Private, identity: identity, tainted: state.Tainted}, err
+}
+
+func (r *resource) upgradeAttributes(ctx context.Context, state *driver.State) (cty.Value, error) {
+	attributes, t, sameVersion := state.Attributes, r.valueType(), state.SchemaVersion == r.version
+	asked := inputOf(r.typeName, attributes)
+	if sameVersion && !r.changing && r.current.has(asked) {
+		return decode(&tfplugin6.DynamicValue{Json: attributes}, t)
+	}
+	if sameVersion {
+		attributes = withoutRemoved(attributes, t)
 	}
 	var response tfplugin6.UpgradeResourceState_Response
 	if err := r.call(ctx, upgradeState, &tfplugin6.UpgradeResourceState_Request{
 		TypeName: r.typeName, Version: int64(state.SchemaVersion), RawState: &tfplugin6.RawState{Json: attributes}, //nolint:gosec // At most the provider's own.
 	}, &response); err != nil {
-		return object{}, err
+		return cty.NilVal, err
 	}
-	identity, err := r.upgradeIdentity(ctx, state)
-	if err != nil {
-		return object{}, err
+	value, err := decode(response.GetUpgradedState(), t)
+	if err == nil && sameVersion {
+		if stored, err := decode(&tfplugin6.DynamicValue{Json: state.Attributes}, t); err == nil && stored.RawEquals(value) {
+			r.current.add(asked)
+		}
 	}
-	o, err := r.objectOf(response.GetUpgradedState(), state.Private, identity)
-	if err == nil && o.value.IsNull() {
-		// Taken at its word, it would have the resource made a second time.
-		err = providerBug("", "it upgraded the state to nothing")
-	}
-	o.value, o.tainted = cty.UnknownAsNull(o.value), state.Tainted
-	return o, err
+	return value, err
 }
 
 func (r *resource) upgradeIdentity(ctx context.Context, state *driver.State) (*tfplugin6.ResourceIdentityData, error) {

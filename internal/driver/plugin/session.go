@@ -61,7 +61,7 @@ func (s *session) attempt(ctx context.Context, alone bool, f func(*resource) err
 	if !ok {
 		return errors.Errorf("%s %s has no resource type %s", k.Provider.Source, k.Provider.Version, k.Type)
 	}
-	err = f(&resource{process: m.process, resourceSchema: schema, typeName: k.Type})
+	err = f(&resource{process: m.process, resourceSchema: schema, typeName: k.Type, changing: alone})
 	why = verdict(ctx, err)
 	return err
 }

@@ -67,6 +67,7 @@ func (d *Driver) start(ctx context.Context, provider kind.Provider, access drive
 		p.close()
 		return nil, err
 	}
+	p.startMiB = p.residentMiB()
 	return p, nil
 }
 
