@@ -15,7 +15,7 @@ func TestOnlyADeadHostsFilesAreRemoved(t *testing.T) {
 		}
 		defer claim.Close()
 		if name == "dead" {
-			claim.Close()
+			_ = claim.Close()
 		}
 	}
 	removeUnclaimed(parent)

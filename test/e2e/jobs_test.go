@@ -168,7 +168,7 @@ func jobsInterrupted(_ *testing.T, e workspaceEnv) {
 	} {
 		e.parallel(name, func(_ *testing.T, e workspaceEnv) {
 			gate := e.gate()
-			ws := e.inline(name, e.roleModule(name)+gate.sleep("postgresql_role.this"), e.postgresEnv(), noRetry)
+			ws := e.inline(name, e.roleModule(name)+gate.sleep(), e.postgresEnv(), noRetry)
 			e.waitCreating(ws, "time_sleep.wait")
 			c.end(e, e.waitApplying(ws))
 			runsEnv{e}.waitRun(ws, "Failed")
@@ -186,7 +186,7 @@ func jobNamespaceDeleted(namespace string) func(*testing.T, workspaceEnv) {
 		in := *e.Env
 		in.Namespace = namespace
 		tenant := workspaceEnv{Env: &in, t: t}
-		ws := tenant.inline("doomed", tenant.roleModule("doomed")+e.gate().sleep("postgresql_role.this"), e.postgresEnv(), noRetry)
+		ws := tenant.inline("doomed", tenant.roleModule("doomed")+e.gate().sleep(), e.postgresEnv(), noRetry)
 		tenant.waitCreating(ws, "time_sleep.wait")
 		if tenant.roleOID("doomed") == "" {
 			t.Fatal("there is no role")

@@ -173,7 +173,7 @@ func wsTerminated(engine string, overHTTP bool) restartCase {
 		if overHTTP {
 			fields = append(fields, backend.field())
 		}
-		ws := e.inline(name, e.roleModule(name)+gate.sleep("postgresql_role.this"), fields...)
+		ws := e.inline(name, e.roleModule(name)+gate.sleep(), fields...)
 		e.waitCreating(ws, "time_sleep.wait")
 		oid := e.roleOID(name)
 
@@ -242,7 +242,7 @@ func wsKilled(engine, place string) restartCase {
 			_, pg := e.pgBackend(name)
 			fields = append(fields, pg)
 		}
-		ws := e.inline(name, e.roleModule(name)+gate.sleep("postgresql_role.this"), fields...)
+		ws := e.inline(name, e.roleModule(name)+gate.sleep(), fields...)
 		e.waitCreating(ws, "time_sleep.wait")
 		oid := e.roleOID(name)
 

@@ -339,13 +339,13 @@ func (g moduleGate) entries() int {
 	return len(data)
 }
 
-// sleep returns time_sleep.wait, whose create takes an hour unless the gate
-// was open when it was planned.
-func (g moduleGate) sleep(dependsOn string) string {
+// sleep returns time_sleep.wait, whose create follows that of a roleModule and
+// takes an hour, unless the gate was open when it was planned.
+func (g moduleGate) sleep() string {
 	return fmt.Sprintf(`
 resource "time_sleep" "wait" {
-  depends_on      = [%s]
+  depends_on      = [postgresql_role.this]
   create_duration = fileexists(%q) ? "1ms" : "1h"
 }
-`, dependsOn, g.path)
+`, g.path)
 }

@@ -180,7 +180,7 @@ func unless(ok bool, format string, args ...any) string {
 // random depends on nothing but the seed, the scenario and the question, so a
 // case does the same when it is run alone.
 func (c *trial) random(question string) *rand.ChaCha8 {
-	return rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, c.seed, c.scenario.String(), question)))
+	return rand.NewChaCha8(sha256.Sum256(fmt.Append(nil, c.seed, c.String(), question)))
 }
 
 func (c *trial) choose(question string) bool {

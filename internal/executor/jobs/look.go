@@ -99,7 +99,7 @@ func (l *look) advance(ctx context.Context) (*result, error) {
 // open makes the mailbox, unless the work can be settled without an engine.
 func (l *look) open(ctx context.Context) (*result, error) {
 	if stop := l.unbegunStop(); stop != "" {
-		return &result{err: stop}, nil
+		return &result{err: stop}, nil //nolint:nilerr // The errand has ended, and the look has not failed.
 	}
 	reply, err := runner.Do(ctx, local.WithoutEngine(), l.job, l.order, l.pushed)
 	if !errors.Is(err, local.ErrNoEngine) {

@@ -94,7 +94,7 @@ func (w world) enter(ctx context.Context, call, name, given string, diags *diag.
 		check(os.Remove(trigger))
 		os.Exit(1)
 	case "crash":
-		go func() { _ = fault[len(fault)] }()
+		go func() { _ = fault[2*len(fault)] }()
 		select {}
 	case "panic":
 		panic("the password of an earlier resource")

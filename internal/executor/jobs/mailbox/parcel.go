@@ -119,7 +119,7 @@ func readEntry(file *zip.File) ([]byte, error) {
 	defer r.Close()
 	content := make([]byte, file.UncompressedSize64)
 	if _, err = io.ReadFull(r, content); err == nil {
-		_, err = io.Copy(io.Discard, r) // The checksum is compared at the end.
+		_, err = io.ReadAll(io.LimitReader(r, 1)) // The checksum is compared at the end.
 	}
 	return content, errors.WithStack(err)
 }
