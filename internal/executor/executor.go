@@ -83,11 +83,13 @@ type Job struct {
 	MayChange bool
 
 	// These are for a Detached executor. Name is the Workspace's, and Wake has
-	// the Errand looked at again.
+	// the Errand looked at again. With a result, it sets Begun unless no process
+	// ever took the work.
 	Errand  *run.Errand
 	Name    string
 	Timeout time.Duration
 	Wake    func()
+	Begun   bool
 
 	Record   Record
 	Redactor *redact.Redactor

@@ -125,7 +125,8 @@ func (w *world) judgeErrand(was Errand, step Step, d Desired) {
 		w.seen["errand stopped"]++
 		w.require(is.Stop != "", "a cancel is not passed on")
 	}
-	if r := step.Ledger.Find(was.Work.ID); action == DoApply && (d.Discard == r.PlanID || d.Deleting && r.Type != Destroy) {
+	if r := step.Ledger.Find(was.Work.ID); action == DoApply && (d.Discard == r.PlanID || d.Deleting && r.Type != Destroy ||
+		d.Approval == Manual && r.Type != Destroy && d.Approve != r.PlanID) {
 		w.seen["errand withdrawn"]++
 		w.require(is.Withdrawn != "", "an apply that is no longer wanted may still begin")
 	}

@@ -78,6 +78,9 @@ func (s *Snapshot) withRemote(parts []any) []any {
 	if s.Execution != "" {
 		parts = append(parts, s.Execution)
 	}
+	if s.Job != nil {
+		parts = append(parts, s.Job.Identity)
+	}
 	if h := s.HCP; h != nil {
 		parts = append(parts, h.Address, h.Organization, h.VCS, h.Expressions)
 	}

@@ -3,14 +3,18 @@ package snapshot
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 )
 
 // ExecutionJob is the Execution of a snapshot that has Job.
 const ExecutionJob = "Job"
 
-// Job describes the Kubernetes Jobs that do a Workspace's work. A change to it
-// starts no run.
+// Job describes the Kubernetes Jobs that do a Workspace's work.
 type Job struct {
+	// Identity is the digest of Home's account and variables, which can change what a
+	// plan does. No other change starts a run, or voids an approval.
+	Identity string `json:"identity,omitempty"`
+
 	// Home is in the Workspace's namespace. Fallback serves while that is being
 	// deleted; its namespace is empty for the provider's.
 	Home     Placement `json:"home"`
@@ -33,5 +37,6 @@ func (s *Snapshot) WithJob(live *Snapshot) *Snapshot {
 	}
 	out := *s
 	out.Execution, out.Job = ExecutionJob, cmp.Or(live.Job, s.Job)
+	out.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Secrets, live.Secrets))))
 	return &out
 }

@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/terraplane/provider-terraplane/internal/store"
 	"github.com/terraplane/provider-terraplane/test/harness"
 )
 
@@ -19,7 +22,16 @@ func TestSwitchingDriversChangesNothing(t *testing.T) {
 	versions := func() map[string]string {
 		all := map[string]string{}
 		for _, s := range e.StoreSecrets() {
-			all[s.Name] = s.ResourceVersion
+			key := strings.Split(s.Annotations["terraplane.crossplane.io/key"], "/")
+			record, err := store.New(e.Client, e.StoreNamespace).Load(t.Context(), store.Key{Namespace: key[0], Kind: key[1], Name: key[2]})
+			var stored struct{ State json.RawMessage }
+			if err == nil {
+				err = record.GetJSON(t.Context(), "resource", &stored)
+			}
+			if err != nil || stored.State == nil {
+				t.Fatalf("%s has no state: %v", key, err)
+			}
+			all[s.Name] = string(stored.State)
 		}
 		for _, o := range objects {
 			all[o.String()] = e.Get(o).Text("metadata.generation")
@@ -35,7 +47,7 @@ func TestSwitchingDriversChangesNothing(t *testing.T) {
 		e.Provider.Restart()
 		e.wantStable(objects...)
 		if diff := cmp.Diff(before, versions()); diff != "" {
-			t.Errorf("the switch to %s wrote to the store or a spec (-before +after):\n%s", driver, diff)
+			t.Errorf("the switch to %s changed a state or a spec (-before +after):\n%s", driver, diff)
 		}
 		plugins := e.metric("terraplane_plugin_processes")
 		if len(objects) > 0 && (plugins > 0) != (driver == "plugin") {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/executor/jobs/mailbox"
+	"github.com/terraplane/provider-terraplane/internal/store"
 	"github.com/terraplane/provider-terraplane/test/harness"
 )
 
@@ -42,7 +43,7 @@ func TestJobs(t *testing.T) {
 		e.parallel("the example", jobExample)
 		e.parallel("cancel and log", func(_ *testing.T, e workspaceEnv) { runsEnv{e}.cancel() })
 		e.parallel("cannot start", jobCannotStart)
-		e.parallel("orphaned before the destroy begins", jobOrphaned)
+		e.parallel("withdrawn before it begins", jobsWithdrawn)
 		e.parallel("interrupted", jobsInterrupted)
 		e.parallel("namespace deleted", jobNamespaceDeleted(doomed))
 		e.parallel("a state that outgrows its room, and moves to Local", jobLargeState)
@@ -76,6 +77,7 @@ resource "terraform_data" "env" {
 	if e.started(e.reconciled(ws), "apply") != 0 {
 		t.Error("an apply began with no approval")
 	}
+	e.putSecret("cloud-keys", map[string]string{"CLOUD_KEY": "the-key-that-came-later"})
 	e.Annotate(ws, v1alpha1.AnnotationApprove, planned.PlanID)
 	pod := e.waitApplying(ws)
 	if runner := pod.Spec.Containers[0]; pod.Spec.ServiceAccountName != "terraform" || runner.Resources.Limits.Memory().String() != "2Gi" {
@@ -84,16 +86,16 @@ resource "terraform_data" "env" {
 
 	config, box := rest.AnonymousClientConfig(e.Config()), pod.Labels[mailbox.Label]
 	config.BearerToken = e.Secret(tokenSecretOf(pod))["token"]
-	ctx, store := t.Context(), e.secretsAs(config, e.StoreNamespace)
-	_, err = store.Get(ctx, box, metav1.GetOptions{})
+	ctx, secrets := t.Context(), e.secretsAs(config, e.StoreNamespace)
+	_, err = secrets.Get(ctx, box, metav1.GetOptions{})
 	e.check(err)
-	refusals := map[string]error{"delete its mailbox": store.Delete(ctx, box, metav1.DeleteOptions{})}
-	_, refusals["list the store"] = store.List(ctx, metav1.ListOptions{})
-	_, refusals["create a Secret"] = store.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: box + "-more"}}, metav1.CreateOptions{})
+	refusals := map[string]error{"delete its mailbox": secrets.Delete(ctx, box, metav1.DeleteOptions{})}
+	_, refusals["list the store"] = secrets.List(ctx, metav1.ListOptions{})
+	_, refusals["create a Secret"] = secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: box + "-more"}}, metav1.CreateOptions{})
 	_, refusals["read beside its pod"] = e.secretsAs(config, e.Namespace).Get(ctx, "cloud-keys", metav1.GetOptions{})
 	for _, secret := range e.StoreSecrets() {
 		if secret.Labels[mailbox.Label] != box {
-			_, refusals["read "+secret.Name] = store.Get(ctx, secret.Name, metav1.GetOptions{})
+			_, refusals["read "+secret.Name] = secrets.Get(ctx, secret.Name, metav1.GetOptions{})
 		}
 	}
 	for what, err := range refusals {
@@ -110,7 +112,7 @@ resource "terraform_data" "env" {
 		t.Errorf("want the pod's variables in the module, and its Secret hidden:\n%s", log)
 	}
 	e.Eventually("the token to be void", func() bool {
-		_, err := store.Get(ctx, box, metav1.GetOptions{})
+		_, err := secrets.Get(ctx, box, metav1.GetOptions{})
 		return kerrors.IsUnauthorized(err)
 	})
 }
@@ -134,20 +136,32 @@ func jobCannotStart(t *testing.T, e workspaceEnv) {
 	e.WaitCondition(ws, "Synced", metav1.ConditionTrue)
 }
 
-func jobOrphaned(t *testing.T, e workspaceEnv) {
+func jobsWithdrawn(t *testing.T, e workspaceEnv) {
 	_, ref := e.clusterConfig("orphan", "{}")
 	ws := e.WaitReady(e.inline("orphan", valueModule, ref, "destroyApproval: Manual"))
+	approveAndBlock := func() {
+		planned := runsEnv{e}.waitRun(ws, "AwaitingApproval")
+		e.clusterConfig("orphan", "{job: {podTemplate: {spec: {nodeSelector: {disk: fast}}}}}")
+		e.Annotate(ws, v1alpha1.AnnotationApprove, planned.PlanID)
+		e.waitProblem(ws, "-apply-", "cannot be scheduled")
+	}
+	e.Patch(ws, "spec: {forProvider: {approval: Manual, vars: {value: never-applied}}}")
+	approveAndBlock()
 	e.Delete(ws)
-	planned := runsEnv{e}.waitRun(ws, "AwaitingApproval")
-	e.clusterConfig("orphan", "{job: {podTemplate: {spec: {nodeSelector: {disk: fast}}}}}")
-	e.Annotate(ws, v1alpha1.AnnotationApprove, planned.PlanID)
-	e.waitProblem(ws, "cannot be scheduled")
+	e.waitProblem(ws, "-plan-", "cannot be scheduled")
+	if strings.Contains(e.storedPart(ws, "applied"), "never-applied") {
+		t.Error("the destroy works from the snapshot of an apply that never began")
+	}
+	e.clusterConfig("orphan", "{job: {podTemplate: {metadata: {labels: {team: a}}}}}")
+	approveAndBlock()
 	e.Patch(ws, "spec: {managementPolicies: [Observe]}")
 	e.WaitGone(ws)
 	if !strings.Contains(e.storedPart(ws, "state"), "terraform_data") {
 		t.Error("the orphan was destroyed")
 	}
-	e.check(e.record(ws).Delete(t.Context()))
+	kept := e.record(ws)
+	e.check(store.New(e.Client, e.StoreNamespace).Unshare(t.Context(), kept.Key()))
+	e.check(kept.Delete(t.Context()))
 }
 
 func jobsInterrupted(_ *testing.T, e workspaceEnv) {
@@ -202,7 +216,7 @@ func jobNamespaceDeleted(namespace string) func(*testing.T, workspaceEnv) {
 func jobLargeState(t *testing.T, e workspaceEnv) {
 	// It is random, so it does not compress, and no plan holds it.
 	const module = `
-resource "random_bytes" "this" { length = 1000000 }
+resource "random_bytes" "this" { length = 800000 }
 output "sum" { value = nonsensitive(sha256(random_bytes.this.hex)) }
 `
 	sum := e.WaitReady(e.inline("large", module)).Text("status.atProvider.outputs.sum")

@@ -30,6 +30,9 @@ var outcomes = map[engine.Action]struct {
 
 // apply stores its intent, carries out the plan, and stores the result.
 func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
+	if err := o.checkFirstWrite(ctx); err != nil {
+		return err
+	}
 	o.action, o.stored.Answered = plan.Action, ""
 	o.stored.Pending = &intent{ID: o.id, Action: plan.Action, Started: time.Now().UTC().Truncate(time.Second)}
 	if o.kind.Importable {
@@ -131,6 +134,8 @@ func (o *operation) destroy(ctx context.Context) error {
 			return o.apply(ctx, plan)
 		}
 	}
-	o.setState(nil)
+	if o.setState(nil); !o.record.Has(resourcePart) {
+		return nil // Another provider may be letting the object go, and would leave a record behind.
+	}
 	return o.save(ctx)
 }

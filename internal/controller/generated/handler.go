@@ -147,6 +147,10 @@ func (h *handler) submit(obj kind.Object, want *desired, digest string, last mem
 		op := &operation{
 			kind: h.kind, want: want, store: h.Store, driver: h.driver, key: h.storeKey(name),
 			owner: store.Owner{Name: name.Name, UID: uid}, log: h.Log.WithValues("kind", h.kind.GVK.Kind, "object", name.String()),
+			current: func(ctx context.Context) (client.Object, error) {
+				obj := h.kind.New()
+				return obj, errors.WithStack(h.Live.Get(ctx, name, obj))
+			},
 		}
 		bounded, cancel := context.WithTimeout(ctx, operationTimeout)
 		defer cancel()

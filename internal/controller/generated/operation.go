@@ -7,9 +7,12 @@ import (
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	upjet "github.com/crossplane/upjet/v2/pkg/resource"
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/attrs"
@@ -40,6 +43,9 @@ type operation struct {
 	store  *store.Store
 	driver driver.Driver
 	log    logr.Logger
+
+	// current reads the object as it is now.
+	current func(context.Context) (client.Object, error)
 
 	id       string
 	record   *store.Record
@@ -179,7 +185,24 @@ func (o *operation) save(ctx context.Context) error {
 	if unchanged {
 		return nil
 	}
+	if err := o.checkFirstWrite(ctx); err != nil {
+		return err
+	}
 	return o.record.Commit(ctx, parts)
+}
+
+// checkFirstWrite tells a record that is new from one that another provider has
+// removed with its object since this work was submitted. Any later write is refused
+// by the store.
+func (o *operation) checkFirstWrite(ctx context.Context) error {
+	if o.record.Has(resourcePart) {
+		return nil
+	}
+	obj, err := o.current(ctx)
+	if kerrors.IsNotFound(err) || err == nil && (obj.GetUID() != o.owner.UID || meta.WasDeleted(obj) != o.want.Delete) {
+		return store.ErrConflict
+	}
+	return errors.Wrap(err, "cannot read the object")
 }
 
 // finding returns nil if the operation learned nothing. What was stored before

@@ -29,7 +29,7 @@ func (r *resolved) resolveJob(ctx context.Context, reader inputs.Reader, config 
 		r.note(errors.Wrap(err, config.Name))
 		return
 	}
-	// Read only to be redacted. One that is missing holds the pod up, which says so.
+	// Read only to be kept out of outputs. One that is missing holds the pod up, which says so.
 	for _, ref := range jobs.SecretEnv(r.snapshot.Job) {
 		secret := v1alpha1.ObjectRef{Name: ref.Name}
 		if ref.Key == "" {

@@ -104,13 +104,9 @@ func (t *task) run(ctx context.Context) (result, err error) {
 	if r := ledger.Find(t.work.ID); r != nil {
 		t.job.Run, t.job.Reviewed = *r, t.reviewed(r)
 		t.job.ObserveOnly = r.Type != run.Destroy && !t.desired.MayApply(ledger)
-		if t.work.Action == run.DoApply && (r.Type != run.Refresh || t.stored.applied == nil) {
-			// Until the apply has succeeded, the state may hold the old secrets.
-			applied := *t.job.Snapshot
-			if t.stored.applied != nil {
-				applied.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(applied.Secrets, t.stored.applied.Secrets))))
-			}
-			parts[appliedPart] = applied.Encode()
+		// A Job may never begin, and what exists was then made from the old snapshot.
+		if t.work.Action == run.DoApply && (ledger.Errand == nil || t.stored.applied == nil) {
+			maps.Copy(parts, t.appliedParts())
 		}
 	}
 	ctx, lease, err := t.stored.record.Acquire(ctx, parts)
@@ -145,6 +141,17 @@ func (t *task) run(ctx context.Context) (result, err error) {
 	}
 	t.announce(ctx, t.owner, ledger, after)
 	return t.result(after, workErr), nil
+}
+
+// appliedParts make the snapshot of an apply that has begun the one to destroy from.
+func (t *task) appliedParts() store.Parts {
+	applied := *t.job.Snapshot
+	if last := t.stored.applied; last != nil && t.job.Run.Type == run.Refresh {
+		return nil
+	} else if last != nil { // Until the apply has succeeded, the state may hold the old secrets.
+		applied.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(applied.Secrets, last.Secrets))))
+	}
+	return store.Parts{appliedPart: applied.Encode()}
 }
 
 func (h *handler) logRetry(o owner) func(error) {
@@ -212,6 +219,9 @@ func (t *task) act(ctx context.Context, l run.Ledger) (run.Ledger, error) {
 		return t.plan(ctx, l)
 	case run.DoApply:
 		err := t.executor.Apply(ctx, t.job)
+		if t.job.Begun {
+			t.record.Stage(t.appliedParts())
+		}
 		if l = t.reported(l); err != nil {
 			return t.unfinished(ctx, l, err)
 		}

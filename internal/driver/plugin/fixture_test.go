@@ -46,9 +46,14 @@ var (
 	usePath sync.Once
 )
 
+const ownVariable = "ONLY_FOR_THE_DRIVER"
+
 func TestMain(m *testing.M) {
-	var err error
-	if scratch, err = tether.TempDir("terraplane-plugin-"); err != nil {
+	err := os.Setenv(ownVariable, "set")
+	if err == nil {
+		scratch, err = tether.TempDir("terraplane-plugin-")
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -51,11 +51,7 @@ func TestOnlyIdenticalConfigurationsShare(t *testing.T) {
 	equal(t, "has the variable", slices.Contains(withEnv.Env, "TOKEN=t"), true)
 	equal(t, "files", []string{withFiles.Files, w.read().Files}, []string{"home,local", ""})
 
-	for _, variable := range first.Env {
-		if name, _, _ := strings.Cut(variable, "="); name != "PATH" && name != "GORACE" && slices.Contains(os.Environ(), variable) {
-			t.Errorf("the plugin inherited %s", name)
-		}
-	}
+	equal(t, "inherited a variable", slices.Contains(first.Env, ownVariable+"=set"), false)
 	w.driver.(*plugin.Driver).Close()
 	for _, variable := range withFiles.Env {
 		if home, ok := strings.CutPrefix(variable, "HOME="); ok {

@@ -97,7 +97,7 @@ func (l *look) lost(ctx context.Context, why error) (*result, error) {
 // unheard is the result of an errand of which nothing is known.
 func (l *look) unheard(ctx context.Context, cause string) (*result, error) {
 	err := errors.New(l.interrupted(cause))
-	if l.order.Work.Action != run.DoApply || l.progress.Launches == 0 {
+	if l.job.Begun = l.progress.Launches > 0; !l.job.Begun || l.order.Work.Action != run.DoApply {
 		return &result{err: err}, nil
 	}
 	return &result{err: executor.CutOff(err)}, local.AssumeBegun(ctx, l.job)
@@ -136,12 +136,13 @@ func (l *look) collect(ctx context.Context) (*result, error) {
 	l.job.Record.Stage(parts)
 	l.copyLog()
 
-	if stop := l.unbegunStop(); stop != "" && l.head.Claim == "" {
+	l.job.Begun = l.head.Claim != ""
+	if stop := l.unbegunStop(); stop != "" && !l.job.Begun {
 		return &result{err: stoppedError{l.head.Closed, stop}}, nil
 	}
 	failure := reply.Failure
 	if !l.head.Done {
-		failure = &mailbox.Failure{Message: l.head.Closed, Stop: l.job.Errand.Stop, CutOff: l.head.Claim != ""}
+		failure = &mailbox.Failure{Message: l.head.Closed, Stop: l.job.Errand.Stop, CutOff: l.job.Begun}
 	}
 	return &result{reply: reply, err: l.errorOf(ctx, failure)}, nil
 }

@@ -109,9 +109,6 @@ func (l *look) launch(ctx context.Context) error {
 	}
 	fallback := settings.Fallback
 	fallback.Namespace = cmp.Or(fallback.Namespace, l.opts.FallbackNamespace, l.opts.Namespace)
-	if fallback.Namespace == l.opts.Namespace {
-		fallback.ServiceAccount = cmp.Or(fallback.ServiceAccount, l.box.Name) // Not one that someone may have given rights.
-	}
 	return errors.Wrap(l.createJob(ctx, fallback), "the Workspace's namespace is being deleted, and job.fallback cannot take its Job")
 }
 
@@ -188,6 +185,9 @@ func (l *look) pod(ctx context.Context, place snapshot.Placement, tokenSecret st
 	t.Spec.RestartPolicy, t.Spec.ServiceAccountName = corev1.RestartPolicyNever, cmp.Or(place.ServiceAccount, t.Spec.ServiceAccountName)
 	if place.Namespace != l.job.Snapshot.Job.Home.Namespace && t.Spec.ServiceAccountName == "" {
 		t.Spec.AutomountServiceAccountToken = ptr.To(false) // Nobody chose that account for this module.
+		if place.Namespace == l.opts.Namespace {
+			t.Spec.ServiceAccountName = l.box.Name // Someone may have given the default one a cloud's identity.
+		}
 	}
 	c := runnerOf(&t.Spec)
 	if c.Image == "" {
@@ -205,6 +205,7 @@ func (l *look) pod(ctx context.Context, place snapshot.Placement, tokenSecret st
 		{Name: runner.EnvCA, ValueFrom: fromToken(caKey)},
 		{Name: runner.EnvPod, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
 	}
+	markSecrets(c)
 	c.Args = []string{runner.Command}
 	c.Env = append(slices.DeleteFunc(c.Env, func(v corev1.EnvVar) bool {
 		return slices.ContainsFunc(own, func(o corev1.EnvVar) bool { return o.Name == v.Name })

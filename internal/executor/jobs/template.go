@@ -15,6 +15,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/executor/jobs/runner"
 	"github.com/terraplane/provider-terraplane/internal/snapshot"
 )
 
@@ -41,6 +42,8 @@ func Describe(config *v1alpha1.JobConfig, trusted bool, namespace string) (*snap
 	case config.Fallback != nil:
 		job.Fallback = placement(config.Fallback.Namespace, config.Fallback.JobPod)
 	}
+	c := runnerOf(&home.Spec)
+	job.Identity = snapshot.Sum([]any{cmp.Or(config.ServiceAccountName, home.Spec.ServiceAccountName), c.Env, c.EnvFrom})
 	switch {
 	case job.Fallback.PodTemplate != nil:
 		_, err = podTemplate(job.Fallback.PodTemplate)
@@ -71,6 +74,22 @@ func SecretEnv(job *snapshot.Job) (refs []corev1.SecretKeySelector) {
 		}
 	}
 	return refs
+}
+
+// markSecrets lets a runner redact its Secrets as they are when its pod starts.
+func markSecrets(c *corev1.Container) {
+	for _, v := range c.Env {
+		if v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil {
+			v.Name = runner.EnvSecretPrefix + v.Name
+			c.Env = append(c.Env, v)
+		}
+	}
+	for _, from := range c.EnvFrom {
+		if from.SecretRef != nil {
+			from.Prefix = runner.EnvSecretPrefix + from.Prefix
+			c.EnvFrom = append(c.EnvFrom, from)
+		}
+	}
 }
 
 func placement(namespace string, pod v1alpha1.JobPod) snapshot.Placement {

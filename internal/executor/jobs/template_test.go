@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/snapshot"
 )
 
 func configWith(t *testing.T, template string) *v1alpha1.JobConfig {
@@ -61,6 +62,24 @@ spec:
 		}
 		if refs := SecretEnv(job); len(refs) != 2 || refs[0].Name+"/"+refs[0].Key != "local-one/k" || refs[1].Name != "local-whole" {
 			t.Errorf("the environment's Secrets are %+v", refs)
+		}
+	}
+}
+
+func TestOnlyAnotherIdentityIsAnotherInput(t *testing.T) {
+	digest := func(template string) string {
+		job, err := Describe(configWith(t, template), true, "team")
+		must(t, err)
+		return (&snapshot.Snapshot{Execution: snapshot.ExecutionJob, Job: job}).Digest()
+	}
+	for template, changes := range map[string]bool{
+		"{spec: {nodeSelector: {disk: fast}}}":                                                false,
+		"{spec: {containers: [{name: runner, resources: {limits: {memory: 1Gi}}}]}}":          false,
+		"{spec: {serviceAccountName: production}}":                                            true,
+		"{spec: {containers: [{name: runner, env: [{name: AWS_REGION, value: elsewhere}]}]}}": true,
+	} {
+		if got := digest(template) != digest("{}"); got != changes {
+			t.Errorf("%s changes the inputs: %t", template, got)
 		}
 	}
 }

@@ -36,7 +36,7 @@ func (w *workdir) writtenSince(began time.Time) []byte {
 
 func enginesOwn(rel string) bool {
 	name := path.Base(rel)
-	return name == engine.PlanFile || name == engine.LockFile || name == erroredFile || strings.Contains(name, engine.StateFile) ||
+	return strings.HasPrefix(name, "terraplane.") || name == engine.LockFile || name == erroredFile || strings.Contains(name, engine.StateFile) ||
 		path.Base(path.Dir(rel)) == engine.DataDir && name != path.Base(modulesDir)
 }
 

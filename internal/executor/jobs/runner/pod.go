@@ -30,6 +30,9 @@ const (
 	EnvToken     = ownPrefix + "MAILBOX_TOKEN"
 	EnvCA        = ownPrefix + "MAILBOX_CA"
 	EnvPod       = ownPrefix + "POD"
+
+	// EnvSecretPrefix starts the name of a copy of each variable from a Secret.
+	EnvSecretPrefix = ownPrefix + "SECRET_"
 )
 
 // Connect returns the mailbox that this process's environment names.
@@ -65,4 +68,13 @@ func withPodEnv(own map[string]string, environ []string) map[string]string {
 	}
 	maps.Copy(env, own)
 	return env
+}
+
+func podSecrets(environ []string) (values []string) {
+	for _, entry := range environ {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, EnvSecretPrefix) {
+			values = append(values, value)
+		}
+	}
+	return values
 }

@@ -70,6 +70,7 @@ func newJob(order mailbox.Order, r executor.Record, log io.Writer) *executor.Job
 		Reviewed: order.Reviewed, ObserveOnly: order.ObserveOnly,
 		Record: r, Redactor: redact.New(order.Snapshot.Secrets...), Log: log,
 	}
+	job.Redactor.Add(podSecrets(os.Environ())...)
 	if order.Previous != nil {
 		job.Redactor.Add(order.Previous.Secrets...)
 	}
