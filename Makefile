@@ -49,7 +49,8 @@ test-jobs: ## Run the end-to-end tests of Workspaces again, with every run in a 
 
 lint: ## Run golangci-lint and go vet.
 	$(call with,golangci-lint) golangci-lint run ./...
-	$(call with,golangci-lint) sh -c 'cd test/release/xpkglint && golangci-lint run ./...'
+	@# For this one small file, those three would spend minutes on all of Crossplane.
+	$(call with,golangci-lint) sh -c 'cd test/release/xpkglint && golangci-lint run --disable staticcheck,govet,unused ./...'
 	$(GO) vet ./...
 
 generate: ## Generate the kinds, CRDs and examples from config/providers.yaml.

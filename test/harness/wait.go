@@ -8,7 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-const waitInterval = 100 * time.Millisecond
+// A wait looks less often as it lasts. Dozens of them would otherwise keep a core busy.
+const (
+	waitInterval        = 100 * time.Millisecond
+	longestWaitInterval = 500 * time.Millisecond
+)
 
 // Eventually waits until done returns true. what ends "waiting for ...".
 func (e *Env) Eventually(what string, done func() bool) {
@@ -111,14 +115,14 @@ func (e *Env) Describe(o Object) string {
 // poll returns "" once done returns true, or else why it gave up.
 func (e *Env) poll(done func() bool) string {
 	e.tb.Helper()
-	timeout := time.After(e.Timeout)
+	began, timeout := time.Now(), time.After(e.Timeout)
 	for !done() {
 		select {
 		case <-timeout:
 			return fmt.Sprintf("timed out after %s", e.Timeout)
 		case <-e.Provider.crashed():
 			return "the provider exited while"
-		case <-time.After(waitInterval):
+		case <-time.After(min(waitInterval+time.Since(began)/10, longestWaitInterval)):
 		}
 	}
 	return ""
