@@ -29,9 +29,10 @@ func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
 // short has every fault once. Those that wait for a lease to expire come first.
 var short = []string{
 	"role-cli/create/committed/partition",
+	"password-plugin/delete/before-result/partition",
 	"role-plugin/create/mid-change/long-outage",
 	"opentofu-store/create/committed/kill-unheard",
-	"terraform-http/create/mid-change/kill-engine",
+	"terraform-http/update/committed/kill-engine",
 	"opentofu-store/create/committed/full-disk",
 	"role-plugin/create/committed/kill-plugin",
 	"role-cli/create/committed/kill-plugin",

@@ -63,7 +63,10 @@ func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
 	interrupted := context.Cause(leased)
 	retrying := func(err error) { o.log.Error(err, "Cannot store the state; trying again") }
 	if err := lease.Release(ctx, o.parts(), retrying); err != nil {
-		o.record.Rescue(ctx, rescuedPart, encode(&rescue{Operation: o.id, State: state}), retrying)
+		// A delete is simply repeated, and its record may have gone with the object.
+		if state != nil && plan.Action != engine.Delete {
+			o.record.Rescue(ctx, rescuedPart, encode(&rescue{Operation: o.id, State: state}), retrying)
+		}
 		return err
 	}
 	if applyErr != nil && errors.Is(interrupted, store.ErrLeaseLost) {

@@ -177,6 +177,10 @@ func (w *workdir) importAgain(ctx context.Context, made engine.Progress, occupie
 		if err := w.locking(ctx, func() error { return w.engine.Forget(ctx, made.Address) }); err != nil {
 			return err
 		}
+		// A backend has it already, whatever becomes of the import.
+		if _, err := w.keepState(ctx); err != nil {
+			return err
+		}
 	}
 	if err := w.locking(ctx, func() error { return w.engine.Import(ctx, made.Address, made.ID) }); err != nil {
 		return err
