@@ -54,7 +54,7 @@ func addressOf(steps hcl.Traversal) (a Address, ok bool) {
 		case hcl.TraverseAttr:
 			rest = append(rest, segment{name: step.Name})
 		case hcl.TraverseIndex:
-			if last.key != "" || step.Key.Type() == cty.Number && !isIndex(step.Key) {
+			if last.key != "" || !isKey(step.Key) {
 				return a, false
 			}
 			last.key = formatKey(step.Key)
@@ -76,10 +76,14 @@ func addressOf(steps hcl.Traversal) (a Address, ok bool) {
 	return a, true
 }
 
-func isIndex(number cty.Value) bool {
+// isKey reports whether for_each or count can give an instance that key.
+func isKey(key cty.Value) bool {
+	if key.Type() != cty.Number {
+		return key.Type() == cty.String
+	}
 	const largestExponent = 31
-	value := number.AsBigFloat()
-	return value.IsInt() && value.MantExp(nil) <= largestExponent
+	index := key.AsBigFloat()
+	return index.IsInt() && !index.Signbit() && index.MantExp(nil) <= largestExponent
 }
 
 func formatKey(key cty.Value) string { return "[" + string(hclwrite.TokensForValue(key).Bytes()) + "]" }

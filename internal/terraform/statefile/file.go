@@ -82,7 +82,7 @@ func parseResource(fields object) (*resource, bool) {
 		r.address.Module = module.Module
 	}
 	var instances []object
-	if _, err := ParseAddress(r.address.String()); err != nil || r.address.IsModule() || !decodeIfSet(fields["instances"], &instances) {
+	if typed, err := ParseAddress(r.address.String()); err != nil || typed != r.address || r.address.IsModule() || !decodeIfSet(fields["instances"], &instances) {
 		return nil, false
 	}
 	for _, fields := range instances {
@@ -92,6 +92,9 @@ func parseResource(fields object) (*resource, bool) {
 			return nil, false
 		}
 		if !key.IsNull() {
+			if !isKey(key.Value) {
+				return nil, false
+			}
 			instance.key = formatKey(key.Value)
 		}
 		r.instances = append(r.instances, instance)
