@@ -12,6 +12,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/manager"
 	"github.com/terraplane/provider-terraplane/internal/memory"
 	"github.com/terraplane/provider-terraplane/internal/resource/driver/plugin"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 	"github.com/terraplane/provider-terraplane/internal/store"
 	"github.com/terraplane/provider-terraplane/internal/terraform/engine"
 	"github.com/terraplane/provider-terraplane/internal/terraform/source"
@@ -21,6 +22,7 @@ import (
 func addFlags(app *kingpin.Application, o *manager.Options) {
 	app.Flag("namespace", "Namespace whose Secrets hold the state.").Envar("POD_NAMESPACE").StringVar(&o.Namespace)
 	app.Flag("watch-namespace", "Serve only this namespace. Repeat it for more; the default is all.").StringsVar(&o.WatchNamespaces)
+	shardFlag(app, &o.Shard)
 	app.Flag("work-dir", "Directory to run engines in. It is a cache.").Default(manager.DefaultWorkDir()).StringVar(&o.WorkDir)
 	app.Flag("plugin-dir", "Unpacked mirror of Terraform providers. Others are downloaded.").Envar("TERRAPLANE_PLUGIN_DIR").StringVar(&o.PluginDir)
 	app.Flag("plugin-mirror", "Network mirror to download the plugins of TerraformProviders from, instead of their registries.").Envar("TERRAPLANE_PLUGIN_MIRROR").StringVar(&o.PluginMirror)
@@ -39,6 +41,15 @@ func addFlags(app *kingpin.Application, o *manager.Options) {
 	app.Flag("metrics-bind-address", "Address of /metrics, or 0 for none.").Default(":8080").StringVar(&o.MetricsAddress)
 	app.Flag("health-probe-bind-address", "Address of /healthz and /readyz, or 0 for none.").Default(":8081").StringVar(&o.HealthAddress)
 	app.Flag("pprof-bind-address", "Address of Go's profiles under /debug/pprof. The default is none.").StringVar(&o.PprofAddress)
+}
+
+func shardFlag(app *kingpin.Application, name *shard.Name) {
+	var text string
+	app.Flag("shard", "Serve only the Workspaces and generated resources whose label "+shard.Label+" has this value. The default is those without the label.").
+		PlaceHolder("NAME").Action(func(*kingpin.ParseContext) (err error) {
+		*name, err = shard.Parse(text)
+		return err
+	}).StringVar(&text)
 }
 
 func poolFlags(app *kingpin.Application, o *manager.PoolOptions) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/manager"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 )
 
 func TestAnExplicitRunLimitAlsoBoundsChanges(t *testing.T) {
@@ -45,6 +46,26 @@ func TestChangesThatFollowTheRunLimitFollowItsShareToo(t *testing.T) {
 		}
 		if got.PerNamespace != want {
 			t.Errorf("%q gave %+v, want %+v", args, got.PerNamespace, want)
+		}
+	}
+}
+
+func TestAShardNameMustBeALabelValueAndPartOfAName(t *testing.T) {
+	parse := func(args ...string) (name shard.Name, err error) {
+		app := kingpin.New("provider", "")
+		shardFlag(app, &name)
+		_, err = app.Parse(args)
+		return name, err
+	}
+	if name, err := parse(); err != nil || name != shard.Default {
+		t.Errorf("no flag gave %q, %v", name, err)
+	}
+	if name, err := parse("--shard=team-1"); err != nil || name != "team-1" {
+		t.Errorf("team-1 gave %q, %v", name, err)
+	}
+	for _, bad := range []string{"", "Team", "a,b", "a.b", "a-", "$(SHARD)", strings.Repeat("a", 64)} {
+		if _, err := parse("--shard=" + bad); err == nil || !strings.Contains(err.Error(), "use 1 to 63 lower-case letters") {
+			t.Errorf("%q gave %v", bad, err)
 		}
 	}
 }

@@ -44,6 +44,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/memory"
 	"github.com/terraplane/provider-terraplane/internal/resource/driver/enginecli"
 	"github.com/terraplane/provider-terraplane/internal/resource/driver/plugin"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 	"github.com/terraplane/provider-terraplane/internal/store"
 	"github.com/terraplane/provider-terraplane/internal/terraform/engine"
 	"github.com/terraplane/provider-terraplane/internal/workspace/executor"
@@ -145,7 +146,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		Scheme:           scheme,
 		EventBroadcaster: record.NewBroadcaster(record.WithCorrelatorOptions(workspace.EventCorrelation())), //nolint:staticcheck // It lasts as long as the process.
 		Logger:           o.Log,
-		Cache:            cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:            cache.Options{DefaultTransform: cache.TransformStripManagedFields(), NewInformer: o.Shard.NewInformer},
 		Client:           client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
 
 		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
@@ -154,7 +155,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		GracefulShutdownTimeout: ptr.To(o.Pool.shutdownTimeout()),
 
 		LeaderElection:                o.LeaderElection,
-		LeaderElectionID:              "terraplane",
+		LeaderElectionID:              o.Shard.Qualify("terraplane"),
 		LeaderElectionNamespace:       o.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 ptr.To(time.Minute),
@@ -175,7 +176,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 
 func newRuntime(mgr manager.Manager, o Options) (*lifecycle.Runtime, error) {
 	cfg, httpClient := mgr.GetConfig(), mgr.GetHTTPClient()
-	live, liveErr := client.New(cfg, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: httpClient})
+	live, liveErr := client.NewWithWatch(cfg, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: httpClient})
 	typed, typedErr := kubernetes.NewForConfigAndClient(cfg, httpClient)
 	names, namesErr := metadata.NewForConfigAndClient(cfg, httpClient)
 	objects, objectsErr := dynamic.NewForConfigAndClient(cfg, httpClient)
@@ -184,10 +185,13 @@ func newRuntime(mgr manager.Manager, o Options) (*lifecycle.Runtime, error) {
 		return nil, errors.Wrap(err, "cannot create an API client")
 	}
 	rt := &lifecycle.Runtime{
-		Live: live, Typed: typed, Metadata: names, Dynamic: objects,
+		Live: live, LiveWatch: live, Typed: typed, Metadata: names, Dynamic: objects,
 		Store: store.New(live, o.Namespace, store.WithKeptVersions(*o.StateVersions)), Pool: o.newPool(), Queues: &lifecycle.Queues{}, Log: o.Log, Poll: o.Poll, Namespaces: o.WatchNamespaces,
+		Shard: o.Shard,
 	}
-	rt.Inputs = &inputs.Resolver{Client: mgr.GetClient(), Watcher: inputs.NewWatcher(rt.Queues.Wake), Namespace: o.Namespace}
+	if err := addInputs(mgr, rt, o); err != nil {
+		return nil, err
+	}
 	rt.Metrics = metrics.New(ctrlmetrics.Registry, rt.Pool.Load)
 	if rt.Controllers, err = lifecycle.NewSupervisor(mgr, names, typed.Discovery()); err != nil {
 		return nil, err
@@ -196,12 +200,28 @@ func newRuntime(mgr manager.Manager, o Options) (*lifecycle.Runtime, error) {
 		return nil, err
 	}
 	metrics.RegisterObjects(ctrlmetrics.Registry, rt.EachManaged)
+	return rt, errors.Wrap(mgr.Add(rt.Pool), "cannot add the pool to the manager")
+}
+
+// addInputs sets rt.Inputs and rt.Shards. The list of shards is a ConfigMap, and is followed
+// through the watch of inputs, so that an install without shards needs no further watch.
+func addInputs(mgr manager.Manager, rt *lifecycle.Runtime, o Options) error {
+	rt.Shards = shard.NewRegistry(rt.Live, o.Namespace, o.Shard, o.Log, rt.WakeAll)
+	registry := async.Key{Kind: shard.RegistryName}
+	rt.Inputs = &inputs.Resolver{Client: mgr.GetClient(), Namespace: o.Namespace, Watcher: inputs.NewWatcher(func(reader async.Key) {
+		if reader == registry {
+			rt.Shards.Refresh()
+		} else {
+			rt.Queues.Wake(reader)
+		}
+	})}
+	rt.Inputs.For(registry).WatchOwnConfigMap(shard.RegistryName)
 	watch := manager.RunnableFunc(func(ctx context.Context) error {
-		rt.Inputs.Watcher.Run(ctx, names, o.Log)
+		rt.Inputs.Watcher.Run(ctx, rt.Metadata, o.Log)
 		return nil
 	})
 	if err := mgr.Add(watch); err != nil {
-		return nil, errors.Wrap(err, "cannot add the watch of inputs to the manager")
+		return errors.Wrap(err, "cannot add the watch of inputs to the manager")
 	}
-	return rt, errors.Wrap(mgr.Add(rt.Pool), "cannot add the pool to the manager")
+	return errors.Wrap(mgr.Add(rt.Shards), "cannot add the list of shards to the manager")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/memory"
 	"github.com/terraplane/provider-terraplane/internal/resource/driver/plugin"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 	"github.com/terraplane/provider-terraplane/internal/store"
 	"github.com/terraplane/provider-terraplane/internal/terraform/engine"
 	"github.com/terraplane/provider-terraplane/internal/terraform/source"
@@ -33,6 +34,9 @@ type Options struct {
 
 	// StateVersions is how many earlier states a Workspace keeps. Nil means the default.
 	StateVersions *int
+
+	// Shard says which managed resources are served.
+	Shard shard.Name
 
 	// ClusterName is part of the names of commit statuses. It may be empty.
 	ClusterName string

@@ -12,6 +12,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/controller/pullrequest"
 	"github.com/terraplane/provider-terraplane/internal/controller/workspace"
 	"github.com/terraplane/provider-terraplane/internal/receiver"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 	"github.com/terraplane/provider-terraplane/internal/terraform/source"
 )
 
@@ -42,14 +43,19 @@ func newSources(ctx context.Context, mgr manager.Manager, rt *lifecycle.Runtime,
 		},
 	}
 	address := o.Sources.ReceiverAddress
-	if address == "" || address == "0" {
-		return sources, nil
+	receives := address != "" && address != "0"
+
+	// Every replica serves, and only the leader watches for what they have recorded. The leader
+	// of a shard does so even without a receiver, since one deployment receives for all.
+	if receives {
+		log := o.Log.WithName("receiver")
+		tokens := &receiver.Tokens{Secrets: rt.Typed.CoreV1().Secrets(o.Namespace), Name: o.Sources.ReceiverSecret, Log: log}
+		if err := mgr.Add(&manager.Server{Name: "receiver", Server: receiver.New(tokens, sources.Pushes, log).Server(address)}); err != nil {
+			return sources, errors.Wrap(err, "cannot add the receiver to the manager")
+		}
 	}
-	log := o.Log.WithName("receiver")
-	tokens := &receiver.Tokens{Secrets: rt.Typed.CoreV1().Secrets(o.Namespace), Name: o.Sources.ReceiverSecret, Log: log}
-	// Every replica serves, and only the leader watches for what they have recorded.
-	if err := mgr.Add(&manager.Server{Name: "receiver", Server: receiver.New(tokens, sources.Pushes, log).Server(address)}); err != nil {
-		return sources, errors.Wrap(err, "cannot add the receiver to the manager")
+	if !receives && o.Shard == shard.Default {
+		return sources, nil
 	}
 	return sources, errors.Wrap(mgr.Add(sources.Pushes), "cannot add the watch of pushes to the manager")
 }

@@ -30,6 +30,10 @@ type Outbox struct {
 
 	// Full is true while an object is passed over because of MaxOpen.
 	Full bool `json:"full,omitempty"`
+
+	// TakenOver has the objects that have moved here, and that another shard's Outbox still
+	// lists. See handover.go.
+	TakenOver map[types.UID]bool `json:"takenOver,omitempty"`
 }
 
 // An OpenObject has at least one incident.
@@ -96,7 +100,7 @@ func (o Outbox) Without(id string) Outbox {
 
 // Equal reports whether two Outboxes hold the same. A message never changes under its ID.
 func (o Outbox) Equal(other Outbox) bool {
-	return o.Full == other.Full &&
+	return o.Full == other.Full && maps.Equal(o.TakenOver, other.TakenOver) &&
 		slices.EqualFunc(o.Pending, other.Pending, func(a, b Message) bool { return a.ID == b.ID }) &&
 		maps.EqualFunc(o.Open, other.Open, func(a, b OpenObject) bool { return maps.Equal(a.Incidents, b.Incidents) })
 }
@@ -109,15 +113,8 @@ func byObject(a, b Message) int {
 
 // closeDeleted ends the incidents of objects that are gone, and returns their messages.
 func (o *Outbox) closeDeleted(scan Scan, rules []eventRule) []Message {
-	gone := maps.Clone(o.Open)
-	for _, object := range scan.Objects {
-		delete(gone, object.Ref.UID)
-	}
 	var messages []Message
-	for uid, open := range gone {
-		if !scan.Listed[open.Object.GroupKind()] {
-			continue
-		}
+	for uid, open := range o.Missing(scan) {
 		delete(o.Open, uid)
 		for _, rule := range rules {
 			if incident, ok := open.Incidents[rule.event]; ok {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -54,6 +55,17 @@ func newProvider(e *Env, binary string, s settings) *Provider {
 	expect.NoError(e.tb, err)
 	p := &Provider{Watch: []string{e.Namespace}, tb: e.tb, env: e, binary: binary, settings: s, dir: dir}
 	e.tb.Cleanup(p.finish)
+	return p
+}
+
+// NewShard returns another controller of the same install, with the settings of the first and
+// more flags, such as --shard. It is not running yet.
+func (e *Env) NewShard(args ...string) *Provider {
+	e.tb.Helper()
+	s := e.Provider.settings
+	s.args, s.workDir = slices.Concat(s.args, args), ""
+	p := newProvider(e, e.Provider.binary, s)
+	p.Watch = slices.Clone(e.Provider.Watch)
 	return p
 }
 

@@ -94,7 +94,7 @@ func (h *handler) referenceTargetsOf(ctx context.Context, key async.Key) ([]asyn
 		return nil, nil
 	}
 	obj := newObject(k.GVK)
-	if err := h.controller.Reader(k.GVK.GroupKind()).Get(ctx, key.NamespacedName, &obj.Unstructured, client.UnsafeDisableDeepCopy); err != nil {
+	if err := h.controller.GetFromAnyShard(ctx, k.GVK.GroupKind(), key.NamespacedName, &obj.Unstructured, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, errors.Wrapf(client.IgnoreNotFound(err), "cannot follow the reference to %s", key.Name)
 	}
 	return referenceTargets(k, obj), nil

@@ -73,15 +73,21 @@ type otherOwner struct {
 	aboutToClaim bool
 
 	sameConfig bool
+	// otherShard is true of an object that another process reconciles.
+	otherShard bool
 }
 
-func (h *handler) otherOwners(ctx context.Context, self owner, resourceNames []string) ([]otherOwner, error) {
+// otherOwners searches only this shard, unless allShards is true.
+func (h *handler) otherOwners(ctx context.Context, self owner, resourceNames []string, allShards bool) ([]otherOwner, error) {
 	var others []otherOwner
 	for _, name := range resourceNames {
 		list := newList(h.kind.GVK)
 		err := h.controller.ListIndexed(ctx, list, client.MatchingFields{resourceNamesIndex: name})
 		if errors.Is(err, lifecycle.ErrNotCached) {
 			return nil, store.ErrBusy // The controller is restarting, and will ask again.
+		}
+		if err == nil && allShards {
+			err = h.controller.AddFromOtherShards(ctx, list, h.kind.GVK, resourceNamesIndex, name)
 		}
 		if err != nil {
 			return nil, errors.Wrap(err, "cannot look for other objects that manage the resource")
@@ -94,7 +100,10 @@ func (h *handler) otherOwners(ctx context.Context, self owner, resourceNames []s
 			other := ownerOf(obj)
 			older := cmp.Or(other.created.Compare(self.created), strings.Compare(other.name.String(), self.name.String())) < 0
 			fresh := obj.GetCondition(async.TypeLastAsyncOperation).Status == corev1.ConditionUnknown && obj.GetCondition(xpv2.TypeSynced).Status != corev1.ConditionFalse
-			others = append(others, otherOwner{owner: other, sameConfig: other.config == self.config, aboutToClaim: older && fresh && time.Since(other.created) < time.Minute})
+			others = append(others, otherOwner{
+				owner: other, sameConfig: other.config == self.config, otherShard: !h.controller.Shard.Owns(obj),
+				aboutToClaim: older && fresh && time.Since(other.created) < time.Minute,
+			})
 		}
 	}
 	return others, nil
@@ -115,7 +124,11 @@ func (o *operation) claim(ctx context.Context) error {
 		o.claims.Lock()
 		defer o.claims.Unlock()
 	}
-	other, err := o.earlierOwner(ctx)
+	others, err := o.rivals(ctx)
+	if err != nil {
+		return err
+	}
+	other, err := o.earlierAmong(ctx, others)
 	switch {
 	case err != nil:
 		return err
@@ -129,23 +142,59 @@ func (o *operation) claim(ctx context.Context) error {
 			other, o.kind.Type, o.stored.ExternalName, meta.AnnotationKeyExternalName))
 	case first:
 		o.stored.ManagedBy, o.stored.ManagedSince = "", time.Now().UTC()
-		return o.save(ctx)
+		if err := o.save(ctx); err != nil {
+			return err
+		}
+		return o.confirmClaim(ctx, slices.DeleteFunc(others, func(other otherOwner) bool { return !other.otherShard }))
 	}
 	return nil
 }
 
-// earlierOwner names an object that has managed the resource for longer, if any.
-func (o *operation) earlierOwner(ctx context.Context) (string, error) {
+// confirmClaim withdraws a new claim if an object of another shard, which the lock does not
+// stop, has made one meanwhile. Each stores its claim before it looks, so at least one of them
+// sees the other's. If both do, both try again.
+func (o *operation) confirmClaim(ctx context.Context, others []otherOwner) error {
+	claimed := o.stored.ManagedSince
+	o.stored.ManagedSince = time.Time{} // So that any claim precedes it.
+	other, err := o.earlierAmong(ctx, others)
+	if err == nil && other == "" {
+		o.stored.ManagedSince = claimed
+		return nil
+	}
+	saveErr := o.save(ctx)
+	return cmp.Or(saveErr, err, store.ErrBusy)
+}
+
+// rivals lists the other objects that name a resource like this one's.
+func (o *operation) rivals(ctx context.Context) ([]otherOwner, error) {
 	mine := valuesOf(o.kind, o.stored.State)
 	if o.stored.Created && !slices.ContainsFunc(globalNames, func(name string) bool { return mine[name] != nil }) {
 		// This object created the resource, and an equal ID does not prove that another
 		// object has the same one: two local files with the same content have the same ID.
-		return "", nil
+		return nil, nil
 	}
-	others, err := o.otherOwners(ctx, slices.Compact([]string{o.stored.ExternalName, cmp.Or(text(mine, "id"), o.stored.ExternalName)}))
+	// A claim that has stood for two polls has been compared with all earlier ones. To search
+	// the other shards at every poll would keep an index of all their objects in memory.
+	settled := !o.stored.ManagedSince.IsZero() && time.Since(o.stored.ManagedSince) > 2*o.poll
+	names := slices.Compact([]string{o.stored.ExternalName, cmp.Or(text(mine, "id"), o.stored.ExternalName)})
+	return o.otherOwners(ctx, names, !settled || o.want.Delete)
+}
+
+// earlierOwner names an object that has managed the resource for longer, if any.
+func (o *operation) earlierOwner(ctx context.Context) (string, error) {
+	others, err := o.rivals(ctx)
 	if err != nil {
 		return "", err
 	}
+	return o.earlierAmong(ctx, others)
+}
+
+// earlierAmong names one of others that has managed the resource for longer, if any.
+func (o *operation) earlierAmong(ctx context.Context, others []otherOwner) (string, error) {
+	if len(others) == 0 {
+		return "", nil
+	}
+	mine := valuesOf(o.kind, o.stored.State)
 	for _, other := range others {
 		theirs, theirAccess, err := o.recordOf(ctx, other.owner)
 		switch {

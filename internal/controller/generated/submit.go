@@ -105,8 +105,8 @@ func (h *handler) newOperation(obj *object, want *desired) *operation {
 		retryResult: func(ctx context.Context) func(error) bool {
 			return scheduler.RetryResult(ctx, func(err error) { cached.Update(func(c *cachedState) { c.storeErr = err }) })
 		},
-		otherOwners: func(ctx context.Context, resourceNames []string) ([]otherOwner, error) {
-			return h.otherOwners(ctx, self, resourceNames)
+		otherOwners: func(ctx context.Context, resourceNames []string, allShards bool) ([]otherOwner, error) {
+			return h.otherOwners(ctx, self, resourceNames, allShards)
 		},
 	}
 }

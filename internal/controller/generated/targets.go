@@ -55,14 +55,12 @@ func (r *resolver) targetKind(ref reference) schema.GroupVersionKind {
 // selectObjects returns the names of the objects that a selector matches, sorted.
 func (r *resolver) selectObjects(ctx context.Context, gvk schema.GroupVersionKind, selector *xpv2.NamespacedSelector) ([]string, error) {
 	r.reader.Watch(lifecycle.AnyOf(gvk.GroupKind().String(), r.obj.GetNamespace()))
-	list := newList(gvk)
-	err := r.kinds.rt.Reader(gvk.GroupKind()).List(ctx, list, client.InNamespace(r.obj.GetNamespace()), client.MatchingLabels(selector.MatchLabels), client.UnsafeDisableDeepCopy)
+	matches, err := r.kinds.rt.SelectFromAllShards(ctx, gvk, r.obj.GetNamespace(), selector.MatchLabels)
 	if err != nil {
 		return nil, unreadable(gvk, err)
 	}
 	var names []string
-	for i := range list.Items {
-		item := &list.Items[i]
+	for _, item := range matches {
 		sameController := selector.MatchControllerRef == nil || !*selector.MatchControllerRef || meta.HaveSameController(r.obj, item)
 		if sameController && item.GetUID() != r.obj.GetUID() {
 			names = append(names, item.GetName())
@@ -96,7 +94,7 @@ func (r *resolver) readyObject(ctx context.Context, gvk schema.GroupVersionKind,
 	key := client.ObjectKey{Namespace: r.obj.GetNamespace(), Name: name}
 	r.reader.Watch(async.Key{Kind: gvk.GroupKind().String(), NamespacedName: key})
 	obj := newObject(gvk)
-	err := r.kinds.rt.Reader(gvk.GroupKind()).Get(ctx, key, &obj.Unstructured, client.UnsafeDisableDeepCopy)
+	err := r.kinds.rt.GetFromAnyShard(ctx, gvk.GroupKind(), key, &obj.Unstructured, client.UnsafeDisableDeepCopy)
 	if client.IgnoreNotFound(err) != nil {
 		return nil, unreadable(gvk, err)
 	}

@@ -87,6 +87,11 @@ func (r Reader) WatchOwnSecret(name string) {
 	r.Watch(objectKey(kindSecret, r.resolver.Namespace, name))
 }
 
+// WatchOwnConfigMap is WatchOwnSecret for a ConfigMap.
+func (r Reader) WatchOwnConfigMap(name string) {
+	r.Watch(objectKey(kindConfigMap, r.resolver.Namespace, name))
+}
+
 // WatchSecret adds a Secret to what the owner's latest Reader watches, for a
 // caller that does not have that Reader.
 func (r *Resolver) WatchSecret(owner async.Key, namespace, name string) {

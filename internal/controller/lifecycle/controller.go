@@ -103,7 +103,7 @@ func Serve[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 		},
 	}
 
-	kind.newManagedList = kind.NewList
+	kind.newManagedList, kind.newAllShards = kind.NewList, rt.newAllShards
 	kind.Run = func(ctx context.Context, informer cache.Informer) error {
 		rt.Policies.WaitUntilLoaded(ctx)
 		go recordStates(ctx, mgr, rt, kind.NewList(), log)
@@ -177,18 +177,23 @@ func (rt *Runtime) RunController(ctx context.Context, name string, options contr
 // changed object as an input, or has listed its kind in its namespace.
 func WakeReaders(rt *Runtime, kind string) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []reconcile.Request {
-		key := async.Key{Kind: kind, NamespacedName: client.ObjectKeyFromObject(obj)}
-		rt.Inputs.Watcher.Changed(key)
-		rt.Inputs.Watcher.Changed(AnyOf(kind, obj.GetNamespace()))
+		rt.wakeReadersOf(kind, obj)
 		rt.Inputs.Watcher.Changed(AnyOf("", obj.GetNamespace())) // Notifiers watch every kind.
-		// An update calls this for the old object too, so a withdrawal is passed on.
-		if ws, ok := obj.(*v1alpha1.Workspace); ok {
-			for _, namespace := range ws.SharedWith() {
-				rt.Inputs.Watcher.Changed(SharedWith(namespace, key))
-			}
-		}
 		return nil
 	})
+}
+
+// wakeReadersOf must be called for the old object of an update too, so that a withdrawal of
+// shared outputs is passed on.
+func (rt *Runtime) wakeReadersOf(kind string, obj client.Object) {
+	key := async.Key{Kind: kind, NamespacedName: client.ObjectKeyFromObject(obj)}
+	rt.Inputs.Watcher.Changed(key)
+	rt.Inputs.Watcher.Changed(AnyOf(kind, obj.GetNamespace()))
+	if ws, ok := obj.(*v1alpha1.Workspace); ok {
+		for _, namespace := range ws.SharedWith() {
+			rt.Inputs.Watcher.Changed(SharedWith(namespace, key))
+		}
+	}
 }
 
 // SharedWith returns the key to watch for a Workspace from another namespace. It changes

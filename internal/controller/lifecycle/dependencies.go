@@ -34,6 +34,7 @@ func KeyOf(obj client.Object) async.Key {
 
 // Reader returns the cache if it holds a kind. Otherwise it returns the API
 // server, so that a read neither waits for a controller nor starts an informer.
+// The cache lacks the objects of other shards: see GetFromAnyShard.
 func (rt *Runtime) Reader(kind schema.GroupKind) client.Reader {
 	if rt.Controllers.IsCached(kind) {
 		return rt.Controllers.cache
@@ -44,8 +45,8 @@ func (rt *Runtime) Reader(kind schema.GroupKind) client.Reader {
 // ErrNotCached means that a kind's controller is starting or has stopped.
 var ErrNotCached = errors.New("the kind's cache is not filled")
 
-// ListIndexed lists objects of any namespace by an index of their kind. They
-// share their fields with the cache, and must not be changed.
+// ListIndexed lists this shard's objects of any namespace by an index of their kind.
+// They share their fields with the cache, and must not be changed.
 func (rt *Runtime) ListIndexed(ctx context.Context, list *unstructured.UnstructuredList, index client.MatchingFields) error {
 	kind := list.GroupVersionKind().GroupKind()
 	kind.Kind = strings.TrimSuffix(kind.Kind, "List")
@@ -55,17 +56,21 @@ func (rt *Runtime) ListIndexed(ctx context.Context, list *unstructured.Unstructu
 	return errors.WithStack(rt.Controllers.cache.List(ctx, list, index, client.UnsafeDisableDeepCopy))
 }
 
-// Referrers returns the objects of any namespace that refer to one, whether or not they
-// are allowed to. They share their fields with the cache, and must not be changed.
+// Referrers returns the objects of any namespace and shard that refer to one, whether or not
+// they are allowed to. They share their fields with the cache, and must not be changed.
 func (rt *Runtime) Referrers(ctx context.Context, to async.Key) ([]*unstructured.Unstructured, error) {
+	kinds := slices.DeleteFunc(rt.Controllers.cached(), func(d *Definition) bool { return d.Indexes[ReferencesIndex] == nil })
+	if err := rt.prepareIndexes(ctx, kinds); err != nil {
+		return nil, err
+	}
 	var referrers []*unstructured.Unstructured
-	for _, d := range rt.Controllers.cached() {
-		if d.Indexes[ReferencesIndex] == nil {
-			continue
-		}
+	for _, d := range kinds {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(ListKind(d.GVK))
 		err := rt.Controllers.cache.List(ctx, list, client.MatchingFields{ReferencesIndex: ReferenceTo(to)}, client.UnsafeDisableDeepCopy)
+		if err == nil {
+			err = rt.AddFromOtherShards(ctx, list, d.GVK, ReferencesIndex, ReferenceTo(to))
+		}
 		if err != nil {
 			return nil, errors.Wrapf(err, "cannot list the %s objects that may refer to it", d.GVK.Kind)
 		}

@@ -61,7 +61,7 @@ type Handler[T resource.ModernManaged] interface {
 	// being deleted only because its CRD is.
 	Release(ctx context.Context, obj T, crdDeleted bool) error
 
-	// Forget is called when no object has the name any more.
+	// Forget is called when no object of this shard has the name any more.
 	Forget(name types.NamespacedName)
 }
 
@@ -141,6 +141,9 @@ func (r *reconciler[T]) reconcileAndWriteStatus(ctx context.Context, name types.
 	}
 	obj.GetObjectKind().SetGroupVersionKind(r.gvk) // Decoding clears it in a typed object.
 	obj.SetManagedFields(nil)                      // They are costly to compare, and a write without them keeps them.
+	if !r.controller.Shard.Owns(obj) {
+		return r.reconcileMoved(ctx, obj)
+	}
 	crdDeleted, err := r.orphanIfCRDDeleted(ctx, obj)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -193,11 +196,8 @@ func (r *reconciler[T]) reconcileLive(ctx context.Context, obj T) (outcome, erro
 	if err := Edit(ctx, r.controller.Live, obj, func() { meta.AddFinalizer(obj, managed.FinalizerName) }); err != nil {
 		return r.fail(obj, Result{}, eventCannotInit, errors.Wrap(err, "cannot add the finalizer"))
 	}
-	if obj.GetProviderConfigReference() != nil {
-		tracker := resource.NewProviderConfigUsageTracker(r.controller.Cached, &v1alpha1.ProviderConfigUsage{})
-		if err := tracker.Track(ctx, obj); client.IgnoreAlreadyExists(err) != nil {
-			return r.fail(obj, Result{}, eventCannotConnect, errors.Wrap(err, "cannot record the use of the ProviderConfig"))
-		}
+	if err := r.trackUsage(ctx, obj); err != nil {
+		return r.fail(obj, Result{}, eventCannotConnect, errors.Wrap(err, "cannot record the use of the ProviderConfig"))
 	}
 	result, err := r.handler.Reconcile(ctx, obj)
 	if err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/controller/inputs"
 	"github.com/terraplane/provider-terraplane/internal/controller/metrics"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 	"github.com/terraplane/provider-terraplane/internal/store"
 )
 
@@ -32,6 +33,8 @@ type Runtime struct {
 	// Live reads from the API server. Deciding from a stale copy of an object
 	// could repeat an operation, or undo what a callback just wrote.
 	Live client.Client
+	// LiveWatch is Live for those that also watch.
+	LiveWatch client.WithWatch
 
 	// These are client-go's clients, which have no cache either.
 	Typed    kubernetes.Interface
@@ -48,6 +51,10 @@ type Runtime struct {
 
 	// Namespaces are those of --watch-namespace. Empty means all.
 	Namespaces []string
+
+	// Shard is that of --shard, and Shards says whether there are others.
+	Shard  shard.Name
+	Shards *shard.Registry
 
 	Controllers *Supervisor
 	Policies    PolicySource

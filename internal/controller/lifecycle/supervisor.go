@@ -52,8 +52,9 @@ type Definition struct {
 	// the kind's cache filled.
 	Run func(ctx context.Context, informer cache.Informer) error
 
-	// newManagedList is nil unless the kind is a managed resource.
+	// These are nil unless the kind is a managed resource.
 	newManagedList func() resource.ManagedList
+	newAllShards   func(context.Context, *Definition) *allShards
 }
 
 func (d *Definition) crdName() string { return d.Plural + "." + d.GVK.Group }
@@ -82,6 +83,8 @@ type instance struct {
 	stop      context.CancelFunc
 	synced    bool
 	running   bool
+	// allShards is nil unless the kind is a managed resource.
+	allShards *allShards
 }
 
 // NewSupervisor returns a Supervisor that runs with a manager, and adds the
@@ -229,6 +232,9 @@ func (s *Supervisor) startServed(ctx context.Context, all *sync.WaitGroup) bool 
 		if kind := i.GVK.GroupKind(); s.wanted[kind] == i.Definition {
 			var runCtx context.Context
 			runCtx, i.stop = context.WithCancel(ctx)
+			if i.newAllShards != nil {
+				i.allShards = i.newAllShards(runCtx, i.Definition)
+			}
 			s.started[kind] = i
 			all.Go(func() { s.supervise(runCtx, i) })
 		}

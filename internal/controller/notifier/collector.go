@@ -1,6 +1,7 @@
 package notifier
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -48,12 +49,25 @@ func (c collector) Reconcile(ctx context.Context, request reconcile.Request) (re
 	}
 	s.lastScan = time.Now()
 
-	c.rt.Inputs.For(key).Watch(lifecycle.AnyOf("", n.Namespace))
+	reader := c.rt.Inputs.For(key)
+	reader.Watch(lifecycle.AnyOf("", n.Namespace))
 	scan, err := c.scan(ctx, n.Namespace, selector)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	changed, err := s.outbox.update(ctx, func(o notify.Outbox) notify.Outbox { return o.After(scan, n.Spec) })
+	outboxes, err := c.otherOutboxes(ctx, reader, n)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	var lookupErr error
+	changed, err := s.outbox.update(ctx, func(o notify.Outbox) notify.Outbox {
+		others := notify.Shards{Outboxes: outboxes}
+		if others.Moved, lookupErr = c.stillExisting(ctx, n.Namespace, o.Missing(scan)); lookupErr != nil {
+			return o
+		}
+		return o.AfterAmong(others, scan, n.Spec)
+	})
+	err = cmp.Or(err, lookupErr)
 	if changed {
 		c.rt.Queues.Wake(async.Key{Kind: delivererName, NamespacedName: request.NamespacedName})
 	}

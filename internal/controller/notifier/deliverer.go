@@ -117,7 +117,7 @@ func notReady(reason xpv2.ConditionReason, message string) xpv2.Condition {
 // readiness returns the Ready condition of a Notifier whose Secret is in order.
 func readiness(n *v1alpha1.Notifier, s *state) xpv2.Condition {
 	_, selectorErr := selectorOf(n)
-	switch shown := n.Status.GetCondition(xpv2.TypeReady); {
+	switch shown := n.Status.GetCondition(conditionType(s.shard)); {
 	case selectorErr != nil:
 		return notReady(v1alpha1.ReasonInvalidSelector, selectorErr.Error())
 	case s.outbox.err != nil:
@@ -135,7 +135,7 @@ func readiness(n *v1alpha1.Notifier, s *state) xpv2.Condition {
 	return xpv2.Available()
 }
 
-// show writes the Ready condition, if it has changed.
+// show writes the shard's condition, if it has changed.
 func (d *deliverer) show(ctx context.Context, cached *v1alpha1.Notifier, ready xpv2.Condition) error {
 	name := client.ObjectKeyFromObject(cached)
 	d.rt.Metrics.Notifications.SetFailing(name, ready.Status != corev1.ConditionTrue)
@@ -146,14 +146,11 @@ func (d *deliverer) show(ctx context.Context, cached *v1alpha1.Notifier, ready x
 		return errors.Wrap(client.IgnoreNotFound(err), "cannot read the Notifier")
 	}
 	ready.ObservedGeneration = cached.Generation
-	was := n.Status.GetCondition(xpv2.TypeReady)
-	if was.Equal(ready) && n.Status.ObservedGeneration == cached.Generation {
+	was, next := n.Status.GetCondition(conditionType(d.rt.Shard)), withCondition(n.Status, d.rt.Shard, ready)
+	if next.Equal(&n.Status.ConditionedStatus) && next.ObservedGeneration == n.Status.ObservedGeneration {
 		return nil
 	}
-	if was.Status == ready.Status {
-		ready.LastTransitionTime = was.LastTransitionTime
-	}
-	n.Status.Conditions, n.Status.ObservedGeneration = []xpv2.Condition{ready}, cached.Generation
+	n.Status = next
 	if err := d.rt.Live.Status().Update(ctx, n); err != nil {
 		return errors.Wrap(client.IgnoreNotFound(err), "cannot update the Notifier's status")
 	}

@@ -1,7 +1,8 @@
 // Package notifier runs Notifiers. One controller (collector.go) compares the status of
 // a namespace's objects with what has been announced, and stores the messages that are
 // due. Another (deliverer.go) posts them, and sets the Notifier's condition. Neither uses
-// the pool, and no other controller waits for them.
+// the pool, and no other controller waits for them. Each shard runs both for its own objects
+// (shards.go).
 package notifier
 
 import (
@@ -28,6 +29,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/notify"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 )
 
 // The names of the two controllers, and of their queues.
@@ -88,7 +90,8 @@ type notifiers struct {
 // A state is what this process knows of one Notifier. Its lock is never held during a
 // request to the receiver.
 type state struct {
-	uid types.UID
+	uid   types.UID
+	shard shard.Name
 
 	mu       sync.Mutex
 	outbox   storedOutbox
@@ -112,7 +115,7 @@ func (all *notifiers) get(ctx context.Context, key async.Key) (*v1alpha1.Notifie
 	}
 	s := all.byName[key.NamespacedName]
 	if s == nil || s.uid != n.UID {
-		s = &state{uid: n.UID, outbox: newStoredOutbox(all.rt.Live, n)}
+		s = &state{uid: n.UID, shard: all.rt.Shard, outbox: newStoredOutbox(all.rt.Live, n, all.rt.Shard)}
 		all.byName[key.NamespacedName] = s
 	}
 	return n, s, nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/notify"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 )
 
 const (
@@ -44,9 +45,13 @@ type storedOutbox struct {
 	meta   metav1.ObjectMeta
 }
 
-func newStoredOutbox(c client.Client, n *v1alpha1.Notifier) storedOutbox {
+func outboxName(n *v1alpha1.Notifier, of shard.Name) string {
+	return of.Qualify("terraplane-notifier-" + string(n.UID))
+}
+
+func newStoredOutbox(c client.Client, n *v1alpha1.Notifier, of shard.Name) storedOutbox {
 	return storedOutbox{client: c, meta: metav1.ObjectMeta{
-		Namespace: n.Namespace, Name: "terraplane-notifier-" + string(n.UID),
+		Namespace: n.Namespace, Name: outboxName(n, of),
 		OwnerReferences: []metav1.OwnerReference{{
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.NotifierKind, Name: n.Name, UID: n.UID, Controller: new(true),
 		}},

@@ -19,6 +19,7 @@ import (
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/expect"
 	"github.com/terraplane/provider-terraplane/internal/notify"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 )
 
 func TestOutboxOutlastsFailuresAndOtherWriters(t *testing.T) {
@@ -42,7 +43,7 @@ func TestOutboxOutlastsFailuresAndOtherWriters(t *testing.T) {
 	}
 	wantStored := func(what string, want ...string) {
 		t.Helper()
-		fresh := newStoredOutbox(api, n)
+		fresh := newStoredOutbox(api, n, shard.Default)
 		expect.NoError(t, fresh.flush(ctx))
 		var ids []string
 		for _, m := range fresh.Pending {
@@ -51,7 +52,7 @@ func TestOutboxOutlastsFailuresAndOtherWriters(t *testing.T) {
 		expect.Equal(t, what, ids, want)
 	}
 
-	ours, theirs := newStoredOutbox(api, n), newStoredOutbox(api, n)
+	ours, theirs := newStoredOutbox(api, n, shard.Default), newStoredOutbox(api, n, shard.Default)
 	expect.NoError(t, ours.flush(ctx))
 	add(&theirs, "a")
 	add(&ours, "b")

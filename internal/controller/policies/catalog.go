@@ -46,6 +46,10 @@ type catalog struct {
 	waker  waker
 	log    logr.Logger
 
+	// leavesStatus is true in a named shard. Two releases may disagree about a Policy during an
+	// upgrade, and would each keep correcting the other's condition.
+	leavesStatus bool
+
 	// firstRead is closed when the first list has ended, in whatever way.
 	firstRead chan struct{}
 	retry     signal

@@ -19,6 +19,7 @@ import (
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 )
 
 const (
@@ -46,6 +47,7 @@ type source struct {
 func Serve(mgr manager.Manager, rt *lifecycle.Runtime, namespace string) error {
 	log := rt.Log.WithName("policies")
 	policies := newCatalog(rt.Live, namespace, clusterCRD{rt}, rt, log)
+	policies.leavesStatus = rt.Shard != shard.Default
 	policies.watch = func(ctx context.Context, resourceVersion string) (watch.Interface, error) {
 		return rt.Metadata.Resource(policyResource).Watch(ctx, metav1.ListOptions{ResourceVersion: resourceVersion})
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 )
 
 const (
@@ -122,16 +123,28 @@ func (a *approvals) undecided(approval v1alpha1.Approval) bool {
 }
 
 // update writes an Approval's Verified condition, and gives it an owner if it has none.
+//
+// Each shard judges every Approval for itself, and their verdicts may differ. So only the
+// subject's shard corrects the condition. The deployment without --shard writes the first one
+// too, since the subject may not exist.
 func (a *approvals) update(ctx context.Context, approval *v1alpha1.Approval) error {
 	verdict, judged := a.verdicts.of(approval)
-	verified := verdict.condition().WithObservedGeneration(approval.Generation)
-	if !judged || approval.Status.GetCondition(v1alpha1.TypeVerified).Equal(verified) {
+	shown, verified := approval.Status.GetCondition(v1alpha1.TypeVerified), verdict.condition().WithObservedGeneration(approval.Generation)
+	// In a named shard, the condition does not show that setting the owner has been tried.
+	if !judged || shown.Equal(verified) && (a.rt.Shard == shard.Default || len(approval.OwnerReferences) > 0) {
 		return nil
 	}
+	if _, own := a.rt.CachedManaged(ctx, subjectOf(approval)); !own && (a.rt.Shard != shard.Default || shown.Reason != "") {
+		if inUse, err := a.rt.Shards.InUse(ctx); inUse || err != nil {
+			return err
+		}
+	}
 	approval = approval.DeepCopy()
-	approval.Status.SetConditions(verified)
-	if err := a.rt.Live.Status().Update(ctx, approval); err != nil {
-		return errors.Wrapf(err, "cannot write the status of Approval %s", approval.Name)
+	if !shown.Equal(verified) {
+		approval.Status.SetConditions(verified)
+		if err := a.rt.Live.Status().Update(ctx, approval); err != nil {
+			return errors.Wrapf(err, "cannot write the status of Approval %s", approval.Name)
+		}
 	}
 	if err := a.setOwner(ctx, approval); err != nil {
 		// A cluster may reserve owner references for those who can delete the object.

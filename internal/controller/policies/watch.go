@@ -82,6 +82,9 @@ func (c *catalog) waitForChange(ctx context.Context, v *view) bool {
 // setConditions writes each Policy's Ready condition, and returns false if one must be
 // written later.
 func (c *catalog) setConditions(ctx context.Context, v *view) bool {
+	if c.leavesStatus {
+		return true
+	}
 	complete := true
 	for i := range v.objects {
 		p := &v.objects[i]

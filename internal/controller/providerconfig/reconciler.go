@@ -28,7 +28,8 @@ const (
 // any. Unlike crossplane-runtime's, it writes only what has changed.
 type reconciler struct {
 	// client has no cache, because the cache may cover only some of the namespaces that
-	// use a ClusterProviderConfig.
+	// use a ClusterProviderConfig, and has only this shard's usages. Each shard counts them all
+	// when one of its own changes.
 	client client.Client
 	events event.Recorder
 	kind   string

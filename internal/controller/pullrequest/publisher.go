@@ -191,9 +191,10 @@ func (r report) final(now time.Time) bool {
 }
 
 // servedElsewhere reports whether a Workspace still follows the repository, but not through
-// this worker. That is so when it has new credentials.
+// this worker. That is so when it has new credentials, or has moved to another shard.
 func (p *publisher) servedElsewhere(r report, name types.NamespacedName) bool {
-	return r.groups.subscriptions[name].repository == p.repository && !slices.ContainsFunc(r.members, func(m *member) bool { return m.name == name })
+	return r.groups.moved[name] ||
+		r.groups.subscriptions[name].repository == p.repository && !slices.ContainsFunc(r.members, func(m *member) bool { return m.name == name })
 }
 
 // owes reports whether a pull request has yet to be told of a change.

@@ -42,7 +42,7 @@ func (p publishing) groups(cluster types.UID, tokens map[string]byte) groups {
 	for namespace, token := range tokens {
 		all = append(all, subscription{name: types.NamespacedName{Namespace: namespace, Name: "app"}, repository: p.repository, client: p.client, group: p.key(token)})
 	}
-	return newGroups(cluster, all)
+	return newGroups(string(cluster), all)
 }
 
 func (p publishing) key(token byte) groupKey {

@@ -72,7 +72,7 @@ func (c *Controller) show(ctx context.Context, known *v1alpha1.Workspace, by *wo
 		if err := c.rt.Live.Get(ctx, name, ws); err != nil {
 			return err
 		}
-		if ws.UID != known.UID || ws.Generation != known.Generation || c.workerOf(name) != by {
+		if ws.UID != known.UID || ws.Generation != known.Generation || !c.rt.Shard.Owns(ws) || c.workerOf(name) != by {
 			return errChanged
 		}
 		next, differs := changedBy(change, ws)

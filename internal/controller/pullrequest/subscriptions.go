@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -74,6 +75,9 @@ type groups struct {
 
 	// scopes has those of all subscriptions, even of those that have a problem.
 	scopes map[string]bool
+
+	// moved has the Workspaces that had a subscription here, and went to another shard.
+	moved map[types.NamespacedName]bool
 }
 
 // newGroups groups subscriptions, and gives each its scope.
@@ -82,7 +86,9 @@ type groups struct {
 // namespace, so that others who use the same account never write to that comment. It does
 // not depend on the credentials, so that the comment outlasts a token. Only in a namespace
 // that has several credentials for the repository does it name the Secret too.
-func newGroups(clusterID types.UID, all []subscription) groups {
+//
+// Each shard writes its own comment, so origin names the shard as well as the cluster.
+func newGroups(origin string, all []subscription) groups {
 	type tenant struct {
 		repository forge.Repository
 		namespace  string
@@ -99,7 +105,7 @@ func newGroups(clusterID types.UID, all []subscription) groups {
 	}
 	g := groups{subscriptions: map[types.NamespacedName]subscription{}, members: map[groupKey][]subscription{}, scopes: map[string]bool{}}
 	for _, s := range slices.SortedFunc(slices.Values(all), func(a, b subscription) int { return cmp.Compare(a.name.String(), b.name.String()) }) {
-		s.scope = strings.Join([]string{string(clusterID), s.repository.API, s.repository.Path, s.name.Namespace}, "\n")
+		s.scope = strings.Join([]string{origin, s.repository.API, s.repository.Path, s.name.Namespace}, "\n")
 		if len(keys[tenant{s.repository, s.name.Namespace}]) > 1 {
 			s.scope += "\n" + s.secretName
 		}
@@ -147,7 +153,12 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 		all, retry = append(all, s), cmp.Or(retry, err)
 	}
-	next := newGroups(r.clusterID, all)
+	next := newGroups(c.rt.Shard.Qualify(string(r.clusterID)), all)
+	moved, err := r.findMoved(ctx, before, list.Items)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	next.moved = moved
 	c.regroup(r.lifetime, next)
 
 	for i := range list.Items {
@@ -160,6 +171,28 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 		}
 	}
 	return reconcile.Result{}, retry
+}
+
+// findMoved tells the Workspaces that have gone to another shard from those that were deleted.
+// Both have left the cache, but only the plans of a deleted one are abandoned.
+func (r *reconciler) findMoved(ctx context.Context, before groups, cached []v1alpha1.Workspace) (map[types.NamespacedName]bool, error) {
+	moved, missing := map[types.NamespacedName]bool{}, maps.Clone(before.subscriptions)
+	maps.Copy(moved, before.moved)
+	for i := range cached {
+		name := client.ObjectKeyFromObject(&cached[i])
+		delete(moved, name)
+		delete(missing, name)
+	}
+	for name, s := range missing {
+		ws := &v1alpha1.Workspace{}
+		if err := r.controller.rt.Live.Get(ctx, name, ws); client.IgnoreNotFound(err) != nil {
+			return nil, errors.Wrapf(err, "cannot read Workspace %s", name)
+		}
+		if ws.UID == s.uid && subscribes(ws) {
+			moved[name] = true
+		}
+	}
+	return moved, nil
 }
 
 func subscribes(ws *v1alpha1.Workspace) bool {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 )
 
 const controllerName = "terraformprovider"
@@ -34,8 +35,12 @@ func Serve(mgr manager.Manager, rt *lifecycle.Runtime, kinds KindServer, readSch
 				return err
 			}
 			go r.crds.RunWithContext(ctx)
+			var reconciles reconcile.Reconciler = r
+			if rt.Shard != shard.Default {
+				reconciles = follower{reconciler: r, inputs: rt.Inputs}
+			}
 			err = rt.RunController(ctx, controllerName, controller.Options{
-				Reconciler: r, UsePriorityQueue: new(true),
+				Reconciler: reconciles, UsePriorityQueue: new(true),
 				RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](startInterval, maxDelayWhenRefused),
 			}, rt.Queues.Source(v1alpha1.TerraformProviderKind), &source.Informer{Informer: informer, Handler: &handler.EnqueueRequestForObject{}})
 			for name := range r.trackers {

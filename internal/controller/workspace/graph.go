@@ -10,6 +10,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
@@ -24,7 +25,9 @@ type graph struct {
 	others   Reader
 	records  records
 	resolver resolver
-	cached   client.Reader
+	// cached has this shard's Workspaces, and findInAllShards searches those of the others too.
+	cached          client.Reader
+	findInAllShards func(ctx context.Context, kind schema.GroupKind, index, value string) ([]client.ObjectKey, error)
 
 	// referrers lists the generated resources that read a Workspace's outputs.
 	referrers func(context.Context, async.Key) ([]*unstructured.Unstructured, error)
@@ -47,6 +50,18 @@ func directDependencies(ws *v1alpha1.Workspace) []client.ObjectKey {
 	slices.SortFunc(keys, func(a, b client.ObjectKey) int { return cmp.Compare(a.String(), b.String()) })
 	return slices.Compact(keys)
 }
+
+// dependenciesIndex finds Workspaces by their directDependencies.
+const dependenciesIndex = "dependencies"
+
+var indexes = map[string]client.IndexerFunc{dependenciesIndex: func(obj client.Object) (values []string) {
+	if ws, ok := obj.(*v1alpha1.Workspace); ok {
+		for _, key := range directDependencies(ws) {
+			values = append(values, key.String())
+		}
+	}
+	return values
+}}
 
 // dependencies is all that one Workspace depends on, however indirectly.
 type dependencies struct {
@@ -198,33 +213,42 @@ func (g graph) waitForDependents(ctx context.Context, s *scope) (string, error) 
 
 // dependents returns the sorted names of the Workspaces that block the deletion of s.ws.
 func (g graph) dependents(ctx context.Context, s *scope) ([]string, error) {
-	all := &v1alpha1.WorkspaceList{}
-	if err := g.cached.List(ctx, all, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, errors.Wrap(err, "cannot list Workspaces")
+	candidates, err := g.naming(ctx, client.ObjectKeyFromObject(s.ws))
+	if err != nil {
+		return nil, err
 	}
 	d, err := g.dependencies(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	dependsOnThis := func(ws *v1alpha1.Workspace) bool {
-		return s.ws.SharesOutputsWith(ws.Namespace) && slices.Contains(directDependencies(ws), d.of)
-	}
 	var names []string
-	for i := range all.Items {
-		key := client.ObjectKeyFromObject(&all.Items[i])
-		if !dependsOnThis(&all.Items[i]) || !lifecycle.BlocksDeletion(key, d.edges) {
+	for _, key := range candidates {
+		if !s.ws.SharesOutputsWith(key.Namespace) || !lifecycle.BlocksDeletion(key, d.edges) {
 			continue
 		}
-		// Read the dependent again through the watching reader, so that no change after
-		// the List is missed.
+		// Read the dependent through the watching reader, so that no change after the search
+		// is missed.
 		other, err := g.others.workspace(ctx, s.reader, key.Namespace, key)
 		if err != nil {
 			return nil, err
 		}
-		if other != nil && dependsOnThis(other) {
+		if other != nil && slices.Contains(directDependencies(other), d.of) {
 			names = append(names, lifecycle.NameFrom(s.ws.Namespace, key))
 		}
 	}
 	slices.Sort(names)
-	return names, nil
+	return slices.Compact(names), nil
+}
+
+// naming lists the Workspaces that name one as a direct dependency, some of them twice.
+func (g graph) naming(ctx context.Context, dependency client.ObjectKey) ([]client.ObjectKey, error) {
+	own := &v1alpha1.WorkspaceList{}
+	if err := g.cached.List(ctx, own, client.MatchingFields{dependenciesIndex: dependency.String()}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, errors.Wrap(err, "cannot list Workspaces")
+	}
+	keys, err := g.findInAllShards(ctx, workspaceKind.GroupKind(), dependenciesIndex, dependency.String())
+	for i := range own.Items {
+		keys = append(keys, client.ObjectKeyFromObject(&own.Items[i]))
+	}
+	return keys, err
 }

@@ -29,14 +29,14 @@ func (e *waitingError) Unwrap() error { return e.error }
 // method watches the Workspace that it reads, so the owner of watcher is reconciled when
 // that Workspace changes.
 type Reader struct {
-	clientFor func(schema.GroupKind) client.Reader
-	serves    func(namespace string) bool
-	store     *store.Store
+	get    func(context.Context, schema.GroupKind, client.ObjectKey, client.Object, ...client.GetOption) error
+	serves func(namespace string) bool
+	store  *store.Store
 }
 
 // NewReader returns a Reader.
 func NewReader(rt *lifecycle.Runtime) Reader {
-	return Reader{clientFor: rt.Reader, serves: rt.Serves, store: rt.Store}
+	return Reader{get: rt.GetFromAnyShard, serves: rt.Serves, store: rt.Store}
 }
 
 // outputOwner returns the Workspace that an object of a namespace means by ref.
@@ -56,7 +56,7 @@ func (r Reader) workspace(ctx context.Context, watcher inputs.Reader, seenFrom s
 	}
 	watcher.Watch(watched)
 	ws := &v1alpha1.Workspace{}
-	if err := r.clientFor(workspaceKind.GroupKind()).Get(ctx, key, ws); err != nil || !ws.SharesOutputsWith(seenFrom) {
+	if err := r.get(ctx, workspaceKind.GroupKind(), key, ws); err != nil || !ws.SharesOutputsWith(seenFrom) {
 		return nil, errors.Wrapf(client.IgnoreNotFound(err), "cannot read Workspace %s", lifecycle.NameFrom(seenFrom, key))
 	}
 	return ws, nil

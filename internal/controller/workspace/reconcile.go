@@ -153,6 +153,16 @@ func (r *reconciler) awaitDetachedWork(ctx context.Context, s *scope) error {
 	return errors.Errorf("waiting for %s %s to end: cancel its run to go on sooner", executor, s.record.ledger.Detached.Location)
 }
 
+// InterruptIfCancelled implements lifecycle.Canceller.
+func (r *reconciler) InterruptIfCancelled(ctx context.Context, ws *v1alpha1.Workspace) error {
+	record, err := r.records.load(ctx, recordKey(ws))
+	if err != nil {
+		return err
+	}
+	r.newScope(ws).interrupt(run.Next(desiredFromObject(ws), record.ledger, run.Observed{Now: now(), Working: true}))
+	return nil
+}
+
 // Forget drops what this process remembers of a Workspace.
 func (r *reconciler) Forget(name types.NamespacedName) {
 	r.cache.Forget(name)

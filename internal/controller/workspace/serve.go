@@ -27,7 +27,7 @@ func Serve(mgr manager.Manager, rt *lifecycle.Runtime, executors executor.Execut
 
 	speculativeResolver := speculativeResolver{resolver: resolver, inputs: rt.Inputs, records: records}
 	speculativePlans := &speculativeReconciler{
-		client: rt.Live, store: rt.Store, pool: rt.Pool, queues: rt.Queues, events: recorder, metrics: rt.Metrics, resolver: speculativeResolver,
+		shard: rt.Shard, client: rt.Live, store: rt.Store, pool: rt.Pool, queues: rt.Queues, events: recorder, metrics: rt.Metrics, resolver: speculativeResolver,
 		worker: &speculativeWorker{
 			store: rt.Store, resolver: speculativeResolver, executors: executors, policies: rt.Policies,
 			uploads: uploads{client: rt.Live}, runSecrets: secrets, log: rt.Log,
@@ -35,7 +35,7 @@ func Serve(mgr manager.Manager, rt *lifecycle.Runtime, executors executor.Execut
 	}
 
 	lifecycle.Serve(mgr, rt, lifecycle.Kind[*v1alpha1.Workspace]{
-		Definition: lifecycle.Definition{GVK: workspaceKind, Plural: "workspaces", Cached: &v1alpha1.Workspace{}},
+		Definition: lifecycle.Definition{GVK: workspaceKind, Plural: "workspaces", Cached: &v1alpha1.Workspace{}, Indexes: indexes},
 		New:        func() *v1alpha1.Workspace { return &v1alpha1.Workspace{} },
 		NewList:    func() resource.ManagedList { return &v1alpha1.WorkspaceList{} },
 		Companions: append(companions, speculativePlans.companion(rt)),
@@ -52,7 +52,7 @@ func Serve(mgr manager.Manager, rt *lifecycle.Runtime, executors executor.Execut
 			},
 			cache: cache, records: records, resolver: resolver, worker: worker, runSecrets: secrets,
 			requests:  requestReader{client: rt.Live},
-			graph:     graph{others: others, records: records, resolver: resolver, cached: c.Cached, referrers: rt.Referrers},
+			graph:     graph{others: others, records: records, resolver: resolver, cached: c.Cached, findInAllShards: rt.FindInAllShards, referrers: rt.Referrers},
 			restorer:  restorer{storeNamespace: rt.Store.Namespace()},
 			committer: committer{client: rt.Live, events: events, worker: worker, fetcher: fetcher},
 		}

@@ -25,6 +25,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/controller/metrics"
+	"github.com/terraplane/provider-terraplane/internal/shard"
 	"github.com/terraplane/provider-terraplane/internal/store"
 	"github.com/terraplane/provider-terraplane/internal/workspace/executor"
 	"github.com/terraplane/provider-terraplane/internal/workspace/speculative"
@@ -35,6 +36,7 @@ const speculativeReconcileTimeout = time.Minute
 
 // A speculativeReconciler reconciles the speculative plans of Workspaces.
 type speculativeReconciler struct {
+	shard    shard.Name
 	client   client.Client
 	store    *store.Store
 	pool     *async.Pool
@@ -115,6 +117,10 @@ func (r *speculativeReconciler) reconcile(ctx context.Context, s *speculativeSco
 	if err := r.load(ctx, s); err != nil {
 		return err
 	}
+	if s.ws.UID != "" && !r.shard.Owns(s.ws) {
+		r.letGo(s)
+		return nil
+	}
 	if meta.IsPaused(s.ws) || s.ws.UID != "" && lifecycle.Policies(s.ws).IsPaused() {
 		for i := range s.list.Plans {
 			r.pool.Withdraw(s.poolKey(&s.list.Plans[i]))
@@ -143,6 +149,17 @@ func (r *speculativeReconciler) reconcile(ctx context.Context, s *speculativeSco
 		return err
 	}
 	return r.removeRequests(ctx, s)
+}
+
+// letGo leaves the plans of a Workspace to the shard that it belongs to. A plan that is running
+// here goes on, and stores its result.
+func (r *speculativeReconciler) letGo(s *speculativeScope) {
+	r.resolver.inputs.Watcher.Forget(s.key)
+	for i := range s.list.Plans {
+		key := s.poolKey(&s.list.Plans[i])
+		r.pool.Withdraw(key)
+		r.cache.Forget(key.NamespacedName)
+	}
 }
 
 func (r *speculativeReconciler) load(ctx context.Context, s *speculativeScope) (err error) {
