@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -86,26 +87,32 @@ func BenchmarkWorkspacesTogether(b *testing.B) {
 
 	var bare errgroup.Group
 	bare.SetLimit(slots)
+	var bareMilliseconds atomic.Int64
 	start := time.Now()
 	for range *workspaces {
 		run := bareCLI(b)
 		bare.Go(func() error {
-			_, err := run(bareCreate...)
+			seconds, err := run(bareCreate...)
+			bareMilliseconds.Add(int64(1000 * seconds))
 			return err
 		})
 	}
 	must(b, bare.Wait())
 	report(b, "together-bare-s", time.Since(start).Seconds())
+	report(b, "together-bare-cpu-ms", float64(bareMilliseconds.Load())/float64(*workspaces))
 
 	seen := newTimeline(b, e, first, paused)
 	bareWrites := seen.timeBareWrites(paused)
 	names := make([]string, *workspaces)
+	before := usageOf(b, e)
 	start = time.Now()
 	for i := range names {
 		names[i] = applyWorkspace(e, fmt.Sprint("together-", i), benchedModule).GetName()
 	}
 	report(b, "together-create-s", seen.whenAll(names, ready).Sub(start).Seconds())
 	report(b, "together-bare-write-p99-ms", p99Milliseconds(b, bareWrites()))
+	waitQuiet(e)
+	usageOf(b, e).since(before).reportEach(b, "together-create", float64(len(names)))
 	var delays []time.Duration
 	for _, name := range names {
 		mark, err := os.Stat(filepath.Join(bin, wsrecord.Key(e.Namespace, name).ID()))

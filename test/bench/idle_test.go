@@ -1,0 +1,59 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/terraplane/provider-terraplane/test/harness"
+)
+
+var idleWorkspaces = flag.Int("idle-workspaces", 1000, "how many Workspaces to leave idle")
+
+// idleModule needs no plugin, so that a thousand can be applied in a few minutes.
+const idleModule = `
+resource "terraform_data" "name" { input = %q }
+output "name" { value = terraform_data.name.output }
+`
+
+// BenchmarkIdleWorkspaces creates Workspaces, each with a module of its own, and lets the
+// same controller poll them. Its memory is the most that it has held since its start.
+func BenchmarkIdleWorkspaces(b *testing.B) {
+	n := *idleWorkspaces
+	poll := time.Duration(max(n/25, 2)) * time.Second
+	e := newEnv(b, harness.WithPoll(poll))
+	e.Timeout = 2 * waitTimeout
+	first := e.WaitReady(applyWorkspace(e, "first", fmt.Sprintf(idleModule, "first")))
+	report(b, "idle-workspaces", float64(n))
+	report(b, "idle-workspaces-one-MiB", peakMiB(e.Provider.PID()))
+
+	seen, start := newTimeline(b, e, first), time.Now()
+	names := createAll(b, e, n, func(i int) client.Object {
+		ws := e.Ref(first.GetAPIVersion(), first.GetKind(), fmt.Sprint("idle-", i)).Unstructured
+		ws.Object["spec"] = map[string]any{"forProvider": map[string]any{"source": map[string]any{"inline": fmt.Sprintf(idleModule, ws.GetName())}}}
+		return ws
+	})
+	report(b, "idle-workspaces-create-s", seen.whenAll(names, ready).Sub(start).Seconds())
+	waitCounted(e, n+1)
+	e.Eventually("the last events to be written", func() bool {
+		before := e.Provider.Samples().Sum(writes)
+		time.Sleep(time.Second)
+		return e.Provider.Samples().Sum(writes) == before
+	})
+
+	// The window is longer than the interval, so it has a poll of each.
+	before, used := e.Provider.Samples(), usageOf(b, e)
+	time.Sleep(poll * 3 / 2)
+	used, after := usageOf(b, e).since(used), e.Provider.Samples()
+	grown := func(series string) float64 { return after.Sum(series) - before.Sum(series) }
+	if grown(reconciles) < float64(n) {
+		b.Fatalf("%v polls of %d Workspaces", grown(reconciles), n)
+	}
+	report(b, "idle-workspaces-polls", grown(reconciles))
+	report(b, "idle-workspaces-writes", grown(writes))
+	report(b, "idle-workspaces-peak-MiB", peakMiB(e.Provider.PID()))
+	used.reportEach(b, "idle-workspaces-poll", grown(reconciles))
+}
