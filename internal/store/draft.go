@@ -160,22 +160,24 @@ func (r *Record) placeWithoutCreating(ctx context.Context, d *draft, refusal err
 	return nil
 }
 
-// prepareForChunks rewrites the head unchanged before chunks are written, in two
-// cases.
+// prepareForChunks writes the head, with its parts unchanged, before chunks are written,
+// in two cases.
 //
-// The head does not exist yet. It is needed to find the chunks if this write is cut
-// off, and its resource version makes this write fail if a sweep deletes the chunks
-// meanwhile.
+// The head does not exist yet, or says that there are no chunks. It is needed to find the
+// chunks if this write is cut off, and its resource version makes this write fail if a
+// sweep deletes the chunks meanwhile.
 //
 // An earlier write has an unknown outcome. Only a newer head ensures that the
 // earlier write never takes effect. Its chunks can then be swept, so that retries do
 // not pile them up.
 func (r *Record) prepareForChunks(ctx context.Context) error {
 	unswept := r.store.isUnswept(r.key)
-	if r.head.ResourceVersion != "" && !unswept && !r.spares.filled {
+	if !r.manifest.HeadOnly && !unswept && !r.spares.filled {
 		return nil
 	}
-	if err := r.commitHead(ctx, r.manifest, r.inlineParts()); err != nil {
+	next := r.manifest
+	next.HeadOnly = false
+	if err := r.commitHead(ctx, next, r.inlineParts()); err != nil {
 		return err
 	}
 	r.spares.filled = false

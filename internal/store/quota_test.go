@@ -99,7 +99,9 @@ func TestAWaitingResultBlocksNewReservations(t *testing.T) {
 
 func TestRetriesLeaveNoUnusedChunks(t *testing.T) {
 	s := newStore(t, still)
-	expect.NoError(t, load(t, s).Commit(t.Context(), result))
+	// A record's first chunk needs a write of the head before it, so this one has had a chunk.
+	expect.NoError(t, load(t, s).Commit(t.Context(), Parts{"state": large(0)}))
+	expect.NoError(t, load(t, s).Commit(t.Context(), Parts{"state": nil}))
 	flaky, set := through(s)
 	headIsDown := func(secret *corev1.Secret, send func() error) error {
 		if secret.Type == headType {

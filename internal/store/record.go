@@ -126,12 +126,7 @@ func (r *Record) Delete(ctx context.Context) error {
 		return ErrBusy
 	}
 	// The head is deleted last, so that a Delete which is cut off can be repeated.
-	// Writing an empty manifest first lets the sweep delete every chunk, even one
-	// that was never committed.
-	if err := r.write(ctx, nil, func(m *manifest) { m.Parts, m.Lease = nil, nil }); err != nil {
-		return err
-	}
-	if err := r.store.sweep(ctx, r.manifest, nil); err != nil {
+	if err := r.deleteChunks(ctx); err != nil {
 		return err
 	}
 	err := r.store.client.Delete(ctx, r.head, client.Preconditions{ResourceVersion: &r.head.ResourceVersion})
@@ -141,8 +136,21 @@ func (r *Record) Delete(ctx context.Context) error {
 	if client.IgnoreNotFound(err) != nil {
 		return errors.Wrap(err, "cannot delete the stored record")
 	}
+	r.store.unswept.Delete(r.key)
 	r.reset()
 	return nil
+}
+
+// deleteChunks writes an empty manifest first, which lets the sweep delete every chunk,
+// even one that was never committed.
+func (r *Record) deleteChunks(ctx context.Context) error {
+	if r.manifest.HeadOnly {
+		return nil
+	}
+	if err := r.write(ctx, nil, func(m *manifest) { m.Parts, m.Lease = nil, nil }); err != nil {
+		return err
+	}
+	return r.store.sweep(ctx, r.manifest, nil)
 }
 
 func (r *Record) reset() {
@@ -152,7 +160,7 @@ func (r *Record) reset() {
 		Labels:      map[string]string{LabelRecord: r.key.ID()},
 		Annotations: map[string]string{annotationKey: r.key.String()},
 	}}
-	r.manifest = manifest{Key: r.key}
+	r.manifest = manifest{Key: r.key, HeadOnly: true}
 }
 
 func (r *Record) reload(ctx context.Context) error {

@@ -1,10 +1,14 @@
 package store
 
 import (
+	"bytes"
+	"context"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/terraplane/provider-terraplane/internal/expect"
 )
@@ -146,4 +150,39 @@ func TestDamagedDataIsReported(t *testing.T) {
 		edit(manifestKey, []byte(manifest))
 		wantIs(t, get("absent"), ErrDamaged)
 	}
+}
+
+func TestOnlyARecordThatMayHaveChunksIsSearchedForThem(t *testing.T) {
+	s := newStore(t)
+	var lists int
+	counted := *s
+	counted.client = interceptor.NewClient(api, interceptor.Funcs{
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
+			lists++
+			return c.List(ctx, list, opts...)
+		},
+	})
+	wantDeleted := func(what string, wantLists int) {
+		t.Helper()
+		lists = 0
+		expect.NoError(t, load(t, &counted).Delete(t.Context()))
+		expect.Equal(t, "lists to delete "+what, lists, wantLists)
+		wantSecrets(t, s, 0)
+	}
+	small := Parts{"state": []byte("small")}
+
+	expect.NoError(t, load(t, s).Commit(t.Context(), small))
+	wantDeleted("a small record", 0)
+
+	expect.NoError(t, load(t, s).Commit(t.Context(), small))
+	stale := load(t, s)
+	expect.NoError(t, load(t, s).Reserve(t.Context(), 1))
+	wantIs(t, stale.Delete(t.Context()), ErrConflict)
+	wantDeleted("a record with a chunk that was never committed", 1)
+
+	expect.NoError(t, load(t, s).Commit(t.Context(), small))
+	head := secrets(t, s)[0]
+	head.Data[manifestKey] = bytes.Replace(head.Data[manifestKey], []byte(`,"headOnly":true`), nil, 1)
+	expect.NoError(t, api.Update(t.Context(), &head))
+	wantDeleted("a record of the first release", 1)
 }

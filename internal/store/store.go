@@ -106,6 +106,11 @@ type manifest struct {
 	Generation int64           `json:"generation"`
 	Lease      *lease          `json:"lease,omitempty"`
 	Parts      map[string]part `json:"parts,omitempty"`
+
+	// HeadOnly is true until just before the record's first chunk is created. Finding a
+	// record's chunks makes the API server go through the whole store, and this saves most
+	// deletions from it. An earlier release drops the field, which is safe.
+	HeadOnly bool `json:"headOnly,omitempty"`
 }
 
 // A Store reads and writes records.
