@@ -7,27 +7,19 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/json"
-	"encoding/pem"
 	"io"
-	"log"
 	"maps"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/terraplane/provider-terraplane/internal/devenv/controlplane"
-	"github.com/terraplane/provider-terraplane/internal/expect"
 	"github.com/terraplane/provider-terraplane/internal/store"
 	"github.com/terraplane/provider-terraplane/internal/workspace/run"
+	"github.com/terraplane/provider-terraplane/test/harness"
 )
 
 // An outage is a way in which the API server is unavailable. Zero is no outage.
@@ -41,7 +33,7 @@ const (
 // An apiProxy sits between one controller and the API server, to simulate outages
 // and to hold writes to the store.
 type apiProxy struct {
-	upstream *httputil.ReverseProxy
+	upstream http.Handler
 
 	mu     sync.Mutex
 	outage outage
@@ -69,34 +61,13 @@ type requestCounts struct {
 // newAPIProxy points a kubeconfig at a new proxy for its server.
 func newAPIProxy(tb testing.TB, kubeconfig string) *apiProxy {
 	tb.Helper()
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	expect.NoError(tb, err)
-	target, err := url.Parse(config.Host)
-	expect.NoError(tb, err)
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(config)) // The controller's own token passes through.
-	expect.NoError(tb, err)
-	quiet := log.New(io.Discard, "", 0)
-	p := &apiProxy{upstream: &httputil.ReverseProxy{
-		Rewrite:   func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		Transport: transport, FlushInterval: -1, ErrorLog: quiet,
-		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
-	}}
+	p := &apiProxy{}
 	p.untilChange, p.signalChange = context.WithCancel(context.Background())
-
-	server := httptest.NewUnstartedServer(p)
-	server.EnableHTTP2, server.Config.ErrorLog = true, quiet
-	server.StartTLS()
-	tb.Cleanup(func() {
-		p.setOutage(refusing)
-		server.CloseClientConnections()
-		server.Close()
+	harness.ProxyAPI(tb, kubeconfig, func(upstream http.Handler) http.Handler {
+		p.upstream = upstream
+		return p
 	})
-	config.Host = server.URL
-	// The controller passes these CAs on to its Jobs, which bypass the proxy, so the API
-	// server's own CA must stay among them.
-	expect.NoError(tb, rest.LoadTLSFiles(config))
-	config.CAData = append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), config.CAData...)
-	expect.NoError(tb, controlplane.WriteKubeconfig(kubeconfig, config))
+	tb.Cleanup(func() { p.setOutage(refusing) })
 	return p
 }
 
