@@ -79,6 +79,14 @@ type APICallbacks struct {
 	Requeue func(types.NamespacedName)
 	Log     logr.Logger
 
+	// Cached returns a copy of an object from a cache, or nil. It saves the first read,
+	// and a write from a copy that is out of date is refused. Optional.
+	Cached func(context.Context, types.NamespacedName) resource.Managed
+
+	// Reported is given the object with the result in it, as the API server has just
+	// returned it, before the object is requeued. Optional.
+	Reported func(resource.Managed)
+
 	// Observe is told how long each result took to reach status. Optional.
 	Observe func(time.Duration)
 }
@@ -93,29 +101,50 @@ func (c *APICallbacks) For(name types.NamespacedName, uid types.UID) Callback {
 			return
 		}
 		start := time.Now()
-		pause := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt32}
-		_ = pause.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-			err := c.write(ctx, name, uid, Condition(result))
-			if err != nil && !kerrors.IsConflict(err) {
-				c.Log.Error(err, "Cannot write an operation's result", "object", name)
-			}
-			return err == nil || kerrors.IsInvalid(err), nil
-		})
+		if !c.writeFromCache(ctx, name, uid, Condition(result)) {
+			c.writeWithRetries(ctx, name, uid, Condition(result))
+		}
 		if c.Observe != nil {
 			c.Observe(time.Since(start))
 		}
 	}
 }
 
-func (c *APICallbacks) write(ctx context.Context, name types.NamespacedName, uid types.UID, condition xpv2.Condition) error {
-	obj := c.New()
-	if err := c.Client.Get(ctx, name, obj); err != nil || obj.GetUID() != uid {
-		return client.IgnoreNotFound(err)
+// writeFromCache reports whether it has written the condition. A cached copy that has the
+// condition already proves nothing, since it may be out of date.
+func (c *APICallbacks) writeFromCache(ctx context.Context, name types.NamespacedName, uid types.UID, condition xpv2.Condition) bool {
+	if c.Cached == nil {
+		return false
 	}
-	if obj.GetCondition(condition.Type).Equal(condition) {
-		return nil
+	obj := c.Cached(ctx, name)
+	return obj != nil && obj.GetUID() == uid && !obj.GetCondition(condition.Type).Equal(condition) && c.write(ctx, obj, condition) == nil
+}
+
+func (c *APICallbacks) writeWithRetries(ctx context.Context, name types.NamespacedName, uid types.UID, condition xpv2.Condition) {
+	pause := wait.Backoff{Duration: 5 * time.Millisecond, Factor: 2, Jitter: 0.5, Cap: 2 * time.Second, Steps: math.MaxInt32}
+	_ = pause.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		obj := c.New()
+		err := c.Client.Get(ctx, name, obj)
+		if err == nil && obj.GetUID() == uid {
+			err = c.write(ctx, obj, condition)
+		}
+		if err = client.IgnoreNotFound(err); err != nil && !kerrors.IsConflict(err) {
+			c.Log.Error(err, "Cannot write an operation's result", "object", name)
+		}
+		return err == nil || kerrors.IsInvalid(err), nil
+	})
+}
+
+func (c *APICallbacks) write(ctx context.Context, obj resource.Managed, condition xpv2.Condition) error {
+	if !obj.GetCondition(condition.Type).Equal(condition) {
+		obj.SetConditions(condition)
+		obj.SetManagedFields(nil) // The API server keeps its own.
+		if err := c.Client.Status().Update(ctx, obj); err != nil {
+			return errors.WithStack(err)
+		}
 	}
-	obj.SetConditions(condition)
-	obj.SetManagedFields(nil) // The API server keeps its own.
-	return client.IgnoreNotFound(c.Client.Status().Update(ctx, obj))
+	if c.Reported != nil {
+		c.Reported(obj)
+	}
+	return nil
 }

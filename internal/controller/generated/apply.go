@@ -34,6 +34,9 @@ var outcomes = map[engine.Action]struct {
 // resource is made here, so this is where the Policies are asked. It returns errHeld if
 // one holds the change.
 func (o *operation) apply(ctx context.Context, plan *driver.Plan) error {
+	if o.fromMemory {
+		return errReconcileFirst
+	}
 	policies := &review{op: o, plan: plan}
 	if err := policies.checkCached(ctx); err != nil {
 		return err

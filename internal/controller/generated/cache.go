@@ -14,6 +14,7 @@ import (
 
 	"github.com/terraplane/provider-terraplane/internal/async"
 	"github.com/terraplane/provider-terraplane/internal/async/pacing"
+	"github.com/terraplane/provider-terraplane/internal/controller/inputs"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/store"
 )
@@ -69,6 +70,14 @@ type cachedState struct {
 	releases    int
 	nextRelease time.Time
 
+	// idle is what polls use in place of the API server, or nil. Any reconcile drops it.
+	idle *idleInputs
+
+	// reader has the Secrets that were read for an operation, until that has ended. They
+	// serve for as long as the object stays at readerGeneration.
+	reader           *inputs.Reader
+	readerGeneration int64
+
 	// reconciles counts the object's reconciles in this process.
 	reconciles int
 }
@@ -77,6 +86,7 @@ type cachedState struct {
 // been shortened.
 func (c *cachedState) begin(uid types.UID, poll time.Duration) {
 	c.reconciles++
+	c.idle, c.reader = nil, nil
 	if c.failures == 0 && time.Until(c.due) > max(poll, pluginStartWait) {
 		c.due = nextPoll(uid, poll)
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/terraplane/provider-terraplane/internal/async"
+	"github.com/terraplane/provider-terraplane/internal/controller/inputs"
 	"github.com/terraplane/provider-terraplane/internal/controller/lifecycle"
 	"github.com/terraplane/provider-terraplane/internal/controller/progress"
 	"github.com/terraplane/provider-terraplane/internal/resource/kind"
@@ -43,6 +44,7 @@ func (h *handler) Reconcile(ctx context.Context, obj *object) (result lifecycle.
 	if cached.Get().reconciles == 0 {
 		h.restoreFromStore(ctx, obj)
 	}
+	reader := h.readerFor(obj, cached.Get())
 	// Ask the pool before reading the cache. The other way round, an operation that ends
 	// in between would seem neither to run nor to have left a result.
 	cached.Update(func(c *cachedState) { c.begin(obj.GetUID(), h.controller.PollInterval(obj)) })
@@ -52,7 +54,6 @@ func (h *handler) Reconcile(ctx context.Context, obj *object) (result lifecycle.
 	if result, err = h.showObservation(ctx, obj, last.observed); err != nil {
 		return result, err
 	}
-	reader := h.controller.Inputs.For(scheduler.Key)
 	resolver := &resolver{kind: h.kind, obj: obj, reader: reader, kinds: h.kinds}
 	want, err := resolver.desired(ctx)
 	if err != nil {
@@ -83,7 +84,9 @@ func (h *handler) Reconcile(ctx context.Context, obj *object) (result lifecycle.
 	if last.pendingKnown {
 		obj.showPendingChange(last.pending)
 	}
-	h.schedule(obj, want, last, running)
+	if underWay := h.schedule(obj, want, last, running); underWay {
+		cached.Update(func(c *cachedState) { c.reader, c.readerGeneration = &reader, obj.GetGeneration() })
+	}
 	if err := showStoreFailure(obj, last, running); err != nil {
 		return lifecycle.Result{Progress: progress.FromError(err)}, err
 	}
@@ -96,6 +99,15 @@ func (h *handler) Reconcile(ctx context.Context, obj *object) (result lifecycle.
 		return result, errors.New(lastOperation.Message)
 	}
 	return result, last.err
+}
+
+// readerFor returns the Reader of a reconcile. While an operation is under way, and for its
+// result, inputs that have not changed are not read again.
+func (h *handler) readerFor(obj *object, last cachedState) inputs.Reader {
+	if last.reader != nil && last.readerGeneration == obj.GetGeneration() {
+		return last.reader.Again()
+	}
+	return h.controller.Inputs.For(h.controller.SchedulerFor(obj).Key)
 }
 
 // showStoreFailure returns the error that keeps a running operation from storing its
@@ -113,8 +125,8 @@ func showStoreFailure(obj *object, last cachedState, running bool) error {
 }
 
 // schedule submits an operation if one is due, and otherwise requeues the object for the
-// time when one will be.
-func (h *handler) schedule(obj *object, want *desired, last cachedState, running bool) {
+// time when one will be. It reports whether an operation is under way that is no poll.
+func (h *handler) schedule(obj *object, want *desired, last cachedState, running bool) bool {
 	scheduler, hash := h.controller.SchedulerFor(obj), want.hash()
 	switch wait := time.Until(last.due); {
 	case running && want.Delete && h.kind.Provider.StateOnly && !last.destroying:
@@ -126,6 +138,7 @@ func (h *handler) schedule(obj *object, want *desired, last cachedState, running
 		scheduler.Withdraw() // A queued operation is for an edit that has since been undone.
 		scheduler.RequeueAfter(wait)
 	}
+	return hash != last.hash || last.awaitingResult
 }
 
 // Release removes the record, unless it holds the state of an orphan that a

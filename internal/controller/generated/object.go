@@ -36,6 +36,9 @@ func newList(gvk schema.GroupVersionKind) *unstructured.UnstructuredList {
 // DeepCopyObject keeps the type, which the embedded method would not.
 func (o *object) DeepCopyObject() runtime.Object { return &object{*o.DeepCopy()} }
 
+// GetUnstructured returns the object in the type that the informer holds.
+func (o *object) GetUnstructured() *unstructured.Unstructured { return &o.Unstructured }
+
 // at returns the map at a path, without copying it, or nil.
 func (o *object) at(path ...string) fields.Object {
 	value, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)

@@ -78,6 +78,9 @@ type operation struct {
 	// announce is told when an apply begins, which may be long before the operation ends.
 	announce func(*pendingChange, []event.Event)
 
+	// fromMemory is true if want and record are those of an earlier poll. See poll.go.
+	fromMemory bool
+
 	id       string
 	record   *store.Record
 	stored   resourceRecord
@@ -203,8 +206,10 @@ func (o *operation) saveSynced(ctx context.Context) error {
 }
 
 func (o *operation) load(ctx context.Context) (err error) {
-	if o.record, err = o.store.Load(ctx, o.key); err != nil {
-		return err
+	if !o.fromMemory {
+		if o.record, err = o.store.Load(ctx, o.key); err != nil {
+			return err
+		}
 	}
 	if o.record.Busy() {
 		return store.ErrBusy

@@ -42,12 +42,24 @@ func (h *handler) submit(obj *object, want *desired, hash string, last cachedSta
 	scheduler, cached := h.controller.SchedulerFor(obj), h.cache.For(obj)
 	cached.Update(func(c *cachedState) { c.destroying = want.Delete })
 
-	succeeding := obj.GetCondition(async.TypeLastAsyncOperation).Status == corev1.ConditionTrue
+	op := h.newOperation(obj, want)
+	poll := hash == last.hash && obj.GetCondition(async.TypeLastAsyncOperation).Status == corev1.ConditionTrue
+	switch {
+	case last.idle != nil:
+		op.record, op.fromMemory = last.idle.record, true
+	case poll: // The record may be kept for later polls, so a change to it must be noticed.
+		h.controller.Inputs.WatchSecret(scheduler.Key, h.controller.Store.Namespace(), op.key.SecretName())
+	}
 	done := func(ctx context.Context, result error) {
-		now := cached.Get()
-		// Most polls find nothing new, and need no status write and no second reconcile.
-		if result == nil && succeeding && hash == last.hash && now.nothingNewSince(last) {
-			scheduler.RequeueAfter(time.Until(now.due))
+		var nothingNew bool
+		cached.Update(func(c *cachedState) {
+			c.idle = nil
+			if nothingNew = result == nil && poll && c.nothingNewSince(last); nothingNew {
+				c.idle = op.idleInputs()
+			}
+		})
+		if nothingNew { // Most polls need no status write and no second reconcile.
+			scheduler.RequeueAfter(time.Until(cached.Get().due))
 			return
 		}
 		scheduler.Report(ctx, result)
@@ -57,7 +69,6 @@ func (h *handler) submit(obj *object, want *desired, hash string, last cachedSta
 	if last.waitingChange == hash {
 		lane = h.kinds.options.ChangeLane
 	}
-	op := h.newOperation(obj, want)
 	scheduler.Submit(async.Operation{
 		Lane: lane, Routine: hash == last.hash && !last.releasing || last.hash == "" && wasUpToDate(obj),
 		Run: func(ctx context.Context) error {
@@ -135,6 +146,9 @@ func (h *handler) runOperation(ctx context.Context, cached *lifecycle.CacheEntry
 	switch {
 	case errors.Is(err, errNoChangeSlot):
 		cached.Update(func(c *cachedState) { c.waitingChange, c.due = hash, time.Now() })
+		return async.ErrNoResult
+	case errors.Is(err, errReconcileFirst):
+		cached.Update(func(c *cachedState) { c.idle, c.due = nil, time.Now() })
 		return async.ErrNoResult
 	case errors.Is(err, driver.ErrStarting):
 		cached.Update(func(c *cachedState) {

@@ -54,6 +54,15 @@ func (r *Resolver) For(owner async.Key) Reader {
 	return Reader{namespace: owner.Namespace, secrets: new([]string), readState: &readState{resolver: r, owner: owner, objects: map[async.Key]map[string][]byte{}}}
 }
 
+// Again returns a Reader for the owner's next reconcile. It has what r has fetched, unless
+// any of the owner's inputs has changed since.
+func (r Reader) Again() Reader {
+	if !r.resolver.Watcher.Unchanged(r.owner) {
+		return r.resolver.For(r.owner)
+	}
+	return r.Afresh()
+}
+
 // Secrets returns every value that has been read from a Secret, for redaction.
 func (r Reader) Secrets() []string { return *r.secrets }
 

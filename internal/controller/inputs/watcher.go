@@ -31,61 +31,85 @@ type Watcher struct {
 
 	mu      sync.Mutex
 	readers map[async.Key]map[async.Key]bool // From an input to the resources that read it.
-	read    map[async.Key]map[async.Key]bool // From a resource to its inputs.
+	read    map[async.Key][]async.Key        // From a resource to its inputs.
+	woken   map[async.Key]bool               // The resources with an input that has changed.
+
+	// unwatched holds the kinds whose watch is not running.
+	unwatched map[string]bool
 }
 
 // NewWatcher returns a Watcher that calls wake for each resource whose inputs
 // have changed.
 func NewWatcher(wake func(async.Key)) *Watcher {
-	return &Watcher{wake: wake, readers: map[async.Key]map[async.Key]bool{}, read: map[async.Key]map[async.Key]bool{}}
+	return &Watcher{
+		wake: wake, readers: map[async.Key]map[async.Key]bool{}, read: map[async.Key][]async.Key{}, woken: map[async.Key]bool{},
+		unwatched: map[string]bool{kindSecret: true, kindConfigMap: true},
+	}
 }
 
 func (w *Watcher) add(reader, object async.Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	link(w.readers, object, reader)
-	link(w.read, reader, object)
+	if w.readers[object] == nil {
+		w.readers[object] = map[async.Key]bool{}
+	}
+	if !w.readers[object][reader] {
+		w.readers[object][reader], w.read[reader] = true, append(w.read[reader], object)
+	}
 }
 
-func link(index map[async.Key]map[async.Key]bool, from, to async.Key) {
-	if index[from] == nil {
-		index[from] = map[async.Key]bool{}
-	}
-	index[from][to] = true
+// Unchanged reports whether all that a resource has read since its last Forget is still
+// the same, as far as the watches have shown.
+func (w *Watcher) Unchanged(reader async.Key) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.unwatched) == 0 && len(w.read[reader]) > 0 && !w.woken[reader]
 }
 
 // Forget stops watching the inputs of a resource.
 func (w *Watcher) Forget(reader async.Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for object := range w.read[reader] {
+	for _, object := range w.read[reader] {
 		delete(w.readers[object], reader)
 		if len(w.readers[object]) == 0 {
 			delete(w.readers, object)
 		}
 	}
 	delete(w.read, reader)
+	delete(w.woken, reader)
 }
 
 // Changed wakes the readers of an object.
 func (w *Watcher) Changed(object async.Key) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.wakeReaders(object)
+}
+
+func (w *Watcher) wakeReaders(object async.Key) {
 	for reader := range w.readers[object] {
+		w.woken[reader] = true
 		w.wake(reader)
 	}
 }
 
-func (w *Watcher) anyChanged(kind string) {
+// watchBegan wakes all readers of a kind, since any object may have changed before.
+func (w *Watcher) watchBegan(kind string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for object, readers := range w.readers {
+	delete(w.unwatched, kind)
+	for object := range w.readers {
 		if object.Kind == kind {
-			for reader := range readers {
-				w.wake(reader)
-			}
+			w.wakeReaders(object)
 		}
 	}
+}
+
+func (w *Watcher) watchEnded(kind string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unwatched[kind] = true
 }
 
 // Run watches Secrets and ConfigMaps until ctx ends. It watches only their
@@ -115,7 +139,8 @@ func (w *Watcher) watchKind(ctx context.Context, kind string, c metadata.Resourc
 		return errors.Wrap(err, "cannot watch")
 	}
 	defer events.Stop()
-	w.anyChanged(kind) // Any object may have changed before this watch began.
+	w.watchBegan(kind)
+	defer w.watchEnded(kind)
 	for event := range events.ResultChan() {
 		if object, ok := event.Object.(*metav1.PartialObjectMetadata); ok && event.Type != watch.Bookmark {
 			w.Changed(objectKey(kind, object.Namespace, object.Name))

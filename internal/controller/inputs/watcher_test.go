@@ -66,6 +66,25 @@ func TestANewReaderDropsOnlyItsOwnersWatches(t *testing.T) {
 	wantEqual(t, "entries left in the indexes", 0, len(f.Watcher.readers)+len(f.Watcher.read))
 }
 
+func TestInputsAreUnchangedOnlyWhileWatchedAndNotWoken(t *testing.T) {
+	f := newFixture(t)
+	f.For(owner).WatchSecret("db")
+	f.Watcher.watchBegan(kindConfigMap)
+	wantEqual(t, "before Secrets are watched", false, f.Watcher.Unchanged(owner))
+	f.Watcher.watchBegan(kindSecret)
+	wantEqual(t, "if it was read before the watch began", false, f.Watcher.Unchanged(owner))
+
+	f.For(owner).WatchSecret("db")
+	f.wakes(kindSecret, "team", "unrelated")
+	wantEqual(t, "after another Secret has changed", true, f.Watcher.Unchanged(owner))
+	f.wakes(kindSecret, "team", "db")
+	wantEqual(t, "after its own has changed", false, f.Watcher.Unchanged(owner))
+
+	f.For(owner).WatchSecret("db")
+	f.Watcher.watchEnded(kindSecret)
+	wantEqual(t, "after the watch has ended", false, f.Watcher.Unchanged(owner))
+}
+
 func TestRunWakesReadersForEventsAndForGapsInTheWatch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		woken := make(chan async.Key, 10)

@@ -29,11 +29,18 @@ func (r *reconciler[T]) publishConnection(ctx context.Context, obj T, details ma
 	const failed = "cannot create or update connection secret"
 	live, wanted, secret := r.controller.Live, resource.LocalConnectionSecretFor(obj, r.gvk), &corev1.Secret{}
 	r.controller.Inputs.WatchSecret(r.controller.Key(client.ObjectKeyFromObject(obj)), wanted.Namespace, wanted.Name)
+	wanted.Data = details
+	state := r.cache.For(obj)
+	wasMissing := state.Get().connectionMissing
+	state.Update(func(s *objectState) { s.connectionMissing = false })
+	if wasMissing && len(details) > 0 && live.Create(ctx, wanted) == nil { // This saves a new object the read.
+		return nil
+	}
 	switch err := live.Get(ctx, client.ObjectKeyFromObject(wanted), secret); {
 	case kerrors.IsNotFound(err) && len(details) == 0 && !isReady(obj):
+		state.Update(func(s *objectState) { s.connectionMissing = true })
 		return nil // A Pod would start on an empty Secret, without its credentials.
 	case kerrors.IsNotFound(err):
-		wanted.Data = details
 		return errors.Wrap(live.Create(ctx, wanted), failed)
 	case err != nil:
 		return errors.Wrap(err, failed)

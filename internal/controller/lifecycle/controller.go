@@ -89,19 +89,27 @@ func Serve[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 	name := "managed/" + strings.ToLower(groupKind)
 	log := rt.Log.WithValues("controller", name)
 	c := &Controller{Runtime: rt, kind: groupKind, Events: Recorder(mgr, name), Cached: mgr.GetClient()}
+	r := &reconciler[T]{
+		controller: c, gvk: kind.GVK, newObject: kind.New, informed: informedFrom(rt, kind),
+		crdIsTerminating: func(ctx context.Context) (bool, error) {
+			return rt.Controllers.CRDTerminating(ctx, kind.GVK, kind.Plural)
+		},
+	}
 	c.callbacks = &async.APICallbacks{
 		Client:  rt.Live,
 		New:     func() resource.Managed { return kind.New() },
 		Requeue: func(name types.NamespacedName) { rt.Queues.wakeWithPriority(c.Key(name)) },
 		Log:     log,
-		Observe: rt.Metrics.Reported,
-	}
-	r := &reconciler[T]{
-		controller: c, gvk: kind.GVK, newObject: kind.New, handler: newHandler(c),
-		crdIsTerminating: func(ctx context.Context) (bool, error) {
-			return rt.Controllers.CRDTerminating(ctx, kind.GVK, kind.Plural)
+		Cached: func(ctx context.Context, name types.NamespacedName) resource.Managed {
+			if obj, found := r.informed(ctx, name); found {
+				return obj
+			}
+			return nil
 		},
+		Reported: r.keepReported,
+		Observe:  rt.Metrics.Reported,
 	}
+	r.handler = newHandler(c)
 
 	kind.newManagedList, kind.newAllShards = kind.NewList, rt.newAllShards
 	kind.Run = func(ctx context.Context, informer cache.Informer) error {

@@ -46,6 +46,9 @@ type fixture struct {
 	client     client.Client // Its writes are not recorded.
 	registry   *prometheus.Registry
 
+	// informed is the informer's copy of the Workspace, if it has one.
+	informed *v1alpha1.Workspace
+
 	// What the Handler and the API server answer.
 	result      Result
 	err         error
@@ -107,6 +110,9 @@ func newFixture(t *testing.T, options ...option) *fixture {
 		newObject:  func() *v1alpha1.Workspace { return &v1alpha1.Workspace{} },
 		handler:    f,
 
+		informed: func(context.Context, types.NamespacedName, ...client.GetOption) (*v1alpha1.Workspace, bool) {
+			return f.informed, f.informed != nil
+		},
 		crdIsTerminating: func(context.Context) (bool, error) { return f.crdDeleted, f.crdErr },
 	}
 	return f

@@ -93,6 +93,10 @@ type reconciler[T resource.ModernManaged] struct {
 	// crdIsTerminating asks the API server whether the kind's CRD is being deleted.
 	crdIsTerminating func(context.Context) (bool, error)
 
+	// informed returns an object from the kind's informer. Unless it is a copy, it must not
+	// be changed.
+	informed func(context.Context, types.NamespacedName, ...client.GetOption) (T, bool)
+
 	cache ObjectCache[objectState]
 }
 
@@ -103,6 +107,17 @@ type objectState struct {
 
 	// neverReady is true from a new object's first reconcile until it is Ready.
 	neverReady bool
+
+	// connectionMissing is true if the connection Secret was last found not to exist.
+	connectionMissing bool
+
+	// version is the object's resource version at the end of the last reconcile, and
+	// syncedAt is when that ended. It is zero unless the object was then Ready and Synced.
+	version  string
+	syncedAt time.Time
+
+	// reported is the object as a callback has left it, until a reconcile takes it.
+	reported resource.Managed
 }
 
 // An outcome is how a reconcile has ended.
@@ -132,8 +147,11 @@ func (r *reconciler[T]) Reconcile(ctx context.Context, req reconcile.Request) (r
 }
 
 func (r *reconciler[T]) reconcileAndWriteStatus(ctx context.Context, name types.NamespacedName) (reconcile.Result, error) {
-	obj := r.newObject()
-	if err := r.controller.Live.Get(ctx, name, obj); kerrors.IsNotFound(err) {
+	if next, polled := r.pollUnchanged(ctx, name); polled {
+		return next, nil
+	}
+	obj, err := r.read(ctx, name)
+	if kerrors.IsNotFound(err) {
 		r.forget(name)
 		return reconcile.Result{}, nil
 	} else if err != nil {
@@ -144,6 +162,8 @@ func (r *reconciler[T]) reconcileAndWriteStatus(ctx context.Context, name types.
 	if !r.controller.Shard.Owns(obj) {
 		return r.reconcileMoved(ctx, obj)
 	}
+	synced := false
+	defer func() { r.remember(obj, synced) }()
 	crdDeleted, err := r.orphanIfCRDDeleted(ctx, obj)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -156,7 +176,9 @@ func (r *reconciler[T]) reconcileAndWriteStatus(ctx context.Context, name types.
 		return end.requeue, err
 	}
 	status.setConditions(end.synced, end.progress)
-	return end.requeue, status.write(ctx)
+	err = status.write(ctx)
+	synced = err == nil && end.synced.Reason == xpv2.ReasonReconcileSuccess && isReady(obj)
+	return end.requeue, err
 }
 
 // reconcile reports most failures in the outcome's Synced condition. It returns an error
