@@ -7,13 +7,18 @@ const linear = 1.25
 var coreRows = []row{
 	{"Poll of a Pet: CPU", "{poll-pet-plugin-cpu-ms} ms", "{poll-pet-cli-cpu-ms} ms, CLI driver", timesBaseline(0.05)},
 	{"Poll of a PostgreSQL Role: CPU", "{poll-role-plugin-cpu-ms} ms", "{poll-role-cli-cpu-ms} ms, CLI driver", timesBaseline(0.05)},
+	{"Poll of a Role: the controller's own CPU", "{poll-role-plugin-own-cpu-ms} ms", "{poll-role-plugin-plugin-cpu-ms} ms in the plugin", atMost(3, "ms")},
+	{"Poll of a Role: API requests", "{poll-role-plugin-requests}", "{poll-role-plugin-polls} polls", none},
+	{"Result to Ready, API requests: a Role, with a new external name", "{role-ready-requests}", "{role-create-requests} for the whole create", atMost(3, "")},
+	{"The same for Bytes, with a connection Secret too", "{bytes-ready-requests}", "{bytes-create-requests} for the whole create", atMost(4, "")},
+	{"The same for a Workspace", "{workspace-ready-requests}", "{workspace-create-requests} for the whole create", atMost(2, "")},
 
 	{"{all-objects} resources: time until all are Ready", "{all-create-s} s", "{tenth-create-s} s for {tenth-objects}", timesBaseline(10 * linear)},
 	{"{all-objects} resources: CPU until all are Ready", "{all-create-cpu-s} s", "{tenth-create-cpu-s} s for {tenth-objects}", timesBaseline(10 * linear)},
 	{"{all-objects} resources: time to delete all", "{all-delete-s} s", "{tenth-delete-s} s for {tenth-objects}", timesBaseline(10 * linear)},
-	{"{all-objects} resources: peak memory", "{all-peak-MiB} MiB", "{all-empty-MiB} MiB for one", under(300, "MiB")},
+	{"{all-objects} resources: peak memory", "{all-peak-MiB} MiB", "{all-empty-MiB} MiB for one", atMost(500, "MiB")},
 	{"{all-objects} resources: memory that they add", "{all-added-MiB} MiB", "{tenth-added-MiB} MiB for {tenth-objects}", timesBaseline(10 * linear)},
-	{"{all-objects} resources: operation's end to Ready, p99", "{all-ready-p99-ms} ms", "{all-bare-write-p99-ms} ms, a bare status write", under(1000, "ms")},
+	{"{all-objects} resources: operation's end to Ready, p99", "{all-ready-p99-ms} ms", "{all-bare-write-p99-ms} ms, a bare status write", timesBaseline(4)},
 	{"{all-objects} resources: API writes while idle", "{all-idle-writes}", "{all-idle-polls} polls", none},
 	{"{all-objects} resources, {all-restart-s} s after a restart: operations", "{all-restart-operations}", "{all-objects} objects", timesBaseline(0.1)},
 	{"{all-objects} resources, {all-restart-s} s after a restart: applies", "{all-restart-applies}", "{all-objects} objects", none},
@@ -64,6 +69,9 @@ var awsRows = []row{
 	{"The same, drift check: CPU", "{aws-workspace-drift-cpu-s} s", "{aws-workspace-bare-drift-cpu-s} s, `plan`", timesBaseline(0.5)},
 	{"The same, delete: CPU", "{aws-workspace-delete-cpu-s} s", "{aws-workspace-bare-delete-cpu-s} s, `destroy`", target{}},
 	{"Recovery of {aws-recovery-restored} resources after SIGKILL, with {aws-recovery-listed} in flight: CPU", "{aws-recovery-cpu-s} s", "{aws-recovery-bare-plan-cpu-s} s, `plan`", timesBaseline(1)},
+
+	{"Poll of a VPC: the controller's own CPU", "{aws-poll-own-cpu-ms} ms", "{aws-poll-plugin-cpu-ms} ms in the plugin", atMost(3, "ms")},
+	{"Poll of a VPC: API requests", "{aws-poll-requests}", "{aws-poll-polls} polls", none},
 
 	{"TerraformProvider with {aws-many-kinds} kinds: time until Ready", "{aws-many-install-s} s", "{aws-few-install-s} s for {aws-few-kinds}", under(15, "s")},
 	{"{aws-many-kinds} kinds: CPU during the install", "{aws-many-install-cpu-s} s", "{aws-few-install-cpu-s} s for {aws-few-kinds}", target{}},

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -125,56 +124,4 @@ func waitCounted(e *harness.Env, users int) {
 	config := e.Ref("terraplane.crossplane.io/v1alpha1", "ClusterProviderConfig", "default")
 	config.SetNamespace("")
 	e.WaitFor(config, "its users to be counted", func(o harness.Object) bool { return o.Text("status.users") == fmt.Sprint(users) })
-}
-
-// BenchmarkGeneratedPoll measures the CPU time of one poll: all that the controller
-// and its processes use, over the number of polls. The baseline is the CLI driver.
-func BenchmarkGeneratedPoll(b *testing.B) {
-	const population = 48
-	manifests := map[string]func(e *harness.Env, name string) string{
-		"pet": func(_ *harness.Env, name string) string {
-			return fmt.Sprintf("{apiVersion: %s, kind: Pet, metadata: {name: %s}, spec: {forProvider: {}}}", randomAPI, name)
-		},
-		"role": func(e *harness.Env, name string) string {
-			e.PostgresConfig("db")
-			return fmt.Sprintf(`
-apiVersion: postgresql.terraplane.crossplane.io/v1alpha1
-kind: Role
-metadata: {name: %s}
-spec:
-  providerConfigRef: {kind: ProviderConfig, name: db}
-  forProvider: {name: %s, login: true, passwordSecretRef: {name: db, key: password}}
-`, name, e.SQLName(name))
-		},
-	}
-	for _, scenario := range []string{"pet-plugin", "pet-cli", "role-plugin", "role-cli"} {
-		kind, driver, _ := strings.Cut(scenario, "-")
-		b.Run(scenario, func(b *testing.B) {
-			e := newEnv(b, harness.WithArgs("--driver="+driver))
-			var all []harness.Object
-			for i := range population {
-				all = append(all, e.Apply(manifests[kind](e, fmt.Sprint("polled-", i))))
-			}
-			for _, o := range all {
-				e.WaitReady(o)
-			}
-			created := e.Provider.Samples().Sum(operations)
-			for _, o := range all {
-				e.Annotate(o, "crossplane.io/poll-interval", "3s")
-			}
-			// Measure between two moments of steady polling, so that as many polls are under way
-			// at the start as at the end.
-			waitMetric(e, operations, created+population)
-			before, cpu := e.Provider.Samples(), cpuSeconds(b, e)
-			time.Sleep(15 * time.Second)
-			cpu = cpuSeconds(b, e) - cpu
-			after := e.Provider.Samples()
-			grown := func(series string) float64 { return after.Sum(series) - before.Sum(series) }
-			if grown(operations) < population || grown(failures)+grown(applies) > 0 {
-				b.Fatalf("of %v polls, %v failed and %v applied", grown(operations), grown(failures), grown(applies))
-			}
-			report(b, "poll-"+scenario+"-cpu-ms", 1000*cpu/grown(operations))
-			report(b, "poll-"+scenario+"-reads", grown(reads)/grown(operations))
-		})
-	}
 }

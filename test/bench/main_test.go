@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	objects     = flag.Int("objects", 2000, "how many generated resources, and unrelated Secrets and ConfigMaps, to create")
+	objects     = flag.Int("objects", 10000, "how many generated resources to create")
 	workspaces  = flag.Int("workspaces", 30, "how many Workspaces to create together")
 	slowCreates = flag.Int("slow-creates", 200, "how many creates to keep in flight on AWS")
 	figures     = flag.String("figures", "", "a file to add each figure to, as soon as it is known")

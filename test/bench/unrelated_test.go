@@ -12,6 +12,9 @@ import (
 	"github.com/terraplane/provider-terraplane/test/harness"
 )
 
+// unrelatedObjects is how many Secrets there are, and how many ConfigMaps.
+const unrelatedObjects = 2000
+
 // BenchmarkUnrelatedSecrets measures the controller's own memory in a namespace
 // full of Secrets and ConfigMaps that it has no use for. Half are there when it
 // starts, and half come later. The baseline is the same work without them.
@@ -41,5 +44,5 @@ func BenchmarkUnrelatedSecrets(b *testing.B) {
 		report(b, name+"-objects", float64(2*n))
 	}
 	b.Run("without", func(b *testing.B) { measure(b, "uncluttered", 0) })
-	b.Run("with", func(b *testing.B) { measure(b, "cluttered", *objects) })
+	b.Run("with", func(b *testing.B) { measure(b, "cluttered", unrelatedObjects) })
 }

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,27 +25,39 @@ const (
 	writes     = `rest_client_requests_total\{.*method="(POST|PUT|PATCH|DELETE)"`
 )
 
+// A processStat is what /proc says of a process.
+type processStat struct {
+	parent int
+
+	// own is its CPU time in seconds, and waited that of the children that it has waited for.
+	own, waited float64
+}
+
+// statOf returns zero for a process that has ended.
+func statOf(pid int) processStat {
+	const ticksPerSecond = 100
+	data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
+	if len(fields) == 0 {
+		return processStat{}
+	}
+	number := func(i int) float64 {
+		value, _ := strconv.ParseFloat(fields[i], 64)
+		return value
+	}
+	return processStat{parent: int(number(1)), own: (number(11) + number(12)) / ticksPerSecond, waited: (number(13) + number(14)) / ticksPerSecond}
+}
+
 // processTreeCPU returns the CPU seconds of a process and of each running
 // descendant, by process ID. Each figure includes the children that the process has
 // waited for.
 func processTreeCPU(root int) map[int]float64 {
-	const ticksPerSecond = 100
 	children, seconds := map[int][]int{}, map[int]float64{}
-	paths, _ := filepath.Glob("/proc/[0-9]*/stat")
+	paths, _ := filepath.Glob("/proc/[0-9]*")
 	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		if err != nil || len(data) == 0 {
-			continue // It has just ended.
-		}
-		stat := string(data)
-		fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-		parent, _ := strconv.Atoi(fields[1])
-		children[parent] = append(children[parent], pid)
-		for _, field := range fields[11:15] {
-			ticks, _ := strconv.ParseFloat(field, 64)
-			seconds[pid] += ticks / ticksPerSecond
-		}
+		pid, _ := strconv.Atoi(filepath.Base(path))
+		stat := statOf(pid)
+		children[stat.parent], seconds[pid] = append(children[stat.parent], pid), stat.own+stat.waited
 	}
 	members := map[int]float64{}
 	for todo := []int{root}; len(todo) > 0; todo = append(todo[1:], children[todo[0]]...) {
