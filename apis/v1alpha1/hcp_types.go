@@ -30,6 +30,12 @@ type HCPConfig struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=6
 	RequestsPerMinute int32 `json:"requestsPerMinute,omitempty"`
+
+	// ConcurrentDriftChecks limits how many drift checks this provider runs at once
+	// in the organization. The default is 2.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	ConcurrentDriftChecks int32 `json:"concurrentDriftChecks,omitempty"`
 }
 
 // HCPWorkspace holds the settings of a Workspace's remote workspace. One that is

@@ -216,7 +216,8 @@ type Drift struct {
 	// +kubebuilder:validation:Enum=Correct;Detect;Off
 	Policy string `json:"policy,omitempty"`
 
-	// Interval between checks. The default is 10m. One under 3s is raised to that.
+	// Interval between checks. The default is 10m, and 24h with HCP execution. One
+	// under 3s is raised to that.
 	// +optional
 	Interval Duration `json:"interval,omitempty"`
 }

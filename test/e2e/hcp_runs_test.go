@@ -150,6 +150,11 @@ func hcpDetectsAndCorrectsDrift(t *testing.T, e hcpEnv) {
 
 	e.Patch(ws, "spec: {forProvider: {drift: {policy: Correct}}}")
 	correction := e.waitRun(ws, "AwaitingApproval")
+	runs := e.remote.Runs()
+	if check, last := runs[len(runs)-2], runs[len(runs)-1]; !check.PlanOnly || last.ID != correction.Remote.ID || !last.Confirmable {
+		t.Errorf("the correction %+v follows %+v", last, check)
+	}
+	e.wantRequests(hcpfake.ApplyRun, 1)
 	drifted.Store(false)
 	e.Patch(ws, "spec: {forProvider: {approval: Auto, drift: {interval: 1h}}}")
 	if r := e.waitRun(ws, "Succeeded"); r.Trigger != "Drift" || r.Remote.ID != correction.Remote.ID || r.Remote.Status != "applied" {

@@ -31,6 +31,7 @@ func TestHCP(t *testing.T) {
 		"stopping":      hcpCancelsRemoteRuns,
 		"requests":      hcpPassesRunOptions,
 		"drift":         hcpDetectsAndCorrectsDrift,
+		"drift-turns":   hcpChecksDriftInTurns,
 		"vcs":           hcpFollowsVCSRuns,
 		"real-engine":   hcpPassesValuesToRealEngine,
 

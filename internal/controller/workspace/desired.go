@@ -22,6 +22,9 @@ const (
 	defaultBackoffMax    = 10 * time.Minute
 	defaultTimeout       = time.Hour
 
+	// A remote drift check takes one of the few runs that an organization may have at once.
+	defaultRemoteDriftInterval = 24 * time.Hour
+
 	// Shorter durations are raised to these, so that no spec can make runs follow each
 	// other without a pause.
 	shortestDriftInterval = 3 * time.Second
@@ -34,6 +37,11 @@ func duration(d v1alpha1.Duration, fallback time.Duration) time.Duration {
 		return fallback
 	}
 	return max(parsed, shortestDuration)
+}
+
+func driftInterval(ws *v1alpha1.Workspace, fallback time.Duration) time.Duration {
+	drift := cmp.Or(ws.Spec.ForProvider.Drift, &v1alpha1.Drift{})
+	return max(duration(drift.Interval, fallback), shortestDriftInterval)
 }
 
 func annotation(ws *v1alpha1.Workspace, name string) string {
@@ -55,7 +63,7 @@ func desiredFromObject(ws *v1alpha1.Workspace) run.Desired {
 		PullRequests:    spec.PullRequests != nil,
 		HistoryLimit:    int(spec.HistoryLimit),
 		Drift:           cmp.Or(run.DriftPolicy(drift.Policy), run.Correct),
-		DriftInterval:   max(duration(drift.Interval, defaultDriftInterval), shortestDriftInterval),
+		DriftInterval:   driftInterval(ws, defaultDriftInterval),
 		Attempts:        int(retry.Attempts),
 		BackoffMin:      backoffMin,
 		BackoffMax:      duration(retry.BackoffMax, max(defaultBackoffMax, backoffMin)),
@@ -88,6 +96,9 @@ func (rs resolver) chooseExecutor(_ context.Context, s *scope) error {
 	// Work that began before a move to a remote executor is finished first.
 	l := s.record.ledger
 	s.desired.Remote = rs.executors.Mode(name) == executor.Remote && l.Detached == nil && (l.Attempt == nil || l.Attempt.Remote)
+	if s.desired.Remote {
+		s.desired.DriftInterval = driftInterval(s.ws, defaultRemoteDriftInterval)
+	}
 	return nil
 }
 

@@ -32,6 +32,7 @@ type reconciler struct {
 	committer  committer
 	worker     *worker
 	runSecrets runSecrets
+	checks     checkQueue
 }
 
 // A stage reads what earlier stages have put in the scope, and adds its own part.
@@ -53,6 +54,7 @@ func (r *reconciler) Reconcile(ctx context.Context, ws *v1alpha1.Workspace) (lif
 		r.records.claim,
 		r.readDesired,
 		decide,
+		r.checks.admitCheck,
 		settleMerges,
 		r.committer.commitAndSubmit,
 	)
@@ -166,5 +168,6 @@ func (r *reconciler) InterruptIfCancelled(ctx context.Context, ws *v1alpha1.Work
 // Forget drops what this process remembers of a Workspace.
 func (r *reconciler) Forget(name types.NamespacedName) {
 	r.cache.Forget(name)
+	r.checks.leave(name)
 	r.worker.unstoredPlans.forget(name)
 }

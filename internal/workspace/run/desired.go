@@ -74,6 +74,9 @@ type Desired struct {
 	Drift         DriftPolicy
 	DriftInterval time.Duration
 
+	// CheckWaits keeps a drift check from starting while those of other Workspaces run.
+	CheckWaits bool
+
 	// Attempts is how often a failing apply is tried, or zero for no limit.
 	Attempts               int
 	BackoffMin, BackoffMax time.Duration

@@ -218,7 +218,7 @@ func (s *decider) endWaitingRuns() {
 	case r.Trigger == ByDrift && d.Drift != Correct:
 		l.end(r, Superseded, "The drift policy is no longer Correct.", s.now)
 	case planned && request != nil && request.Type != Plan && s.canTake(request) && outcome != gate.Allowed && outcome != gate.Unevaluated:
-		l.end(r, Superseded, "Another run was requested.", s.now)
+		l.end(r, Superseded, messageRequested, s.now)
 	case r.Phase == AwaitingApproval && outcome == gate.Unevaluated && !r.Review.WantsJSON:
 		l.end(r, Superseded, "A Policy's rules now apply, and this plan was not saved in the form that rules read.", s.now)
 	}
@@ -389,6 +389,9 @@ func (s *decider) chooseWork() {
 		s.Work = Work{Action: DoPlan, ID: l.Plan.ID}
 	case ready && r.Phase == Queued && !d.Waiting:
 		s.Work = Work{Action: DoPlan, ID: r.ID}
+	case l.Check.waiting() && d.CheckWaits:
+		l.Check.Remote.Note = "Queued behind other drift checks of the organization. The ProviderConfig's hcp.concurrentDriftChecks says how many run at once."
+		s.syncRemoteWorkspace()
 	case l.Check.waiting() && d.Inputs != "":
 		s.Work = Work{Action: DoPlan, ID: l.Check.ID}
 	default:

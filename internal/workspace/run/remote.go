@@ -78,7 +78,7 @@ func (s *decider) resumeRemote() {
 	case stop != "":
 	case planning && r.Type != Destroy && r.Type != Plan && d.Inputs != "" && d.Inputs != r.Inputs:
 		stop = StopObsolete // A remote plan can wait for a long time, for example for a policy override.
-	case r.Type == Check && request != nil && s.canTake(request):
+	case planning && r.Trigger == ByDrift && r.PlanID == "" && request != nil && s.canTake(request):
 		stop = StopObsolete
 	case s.due(attempt.Started.Add(d.Timeout)):
 		stop = StopTimeout

@@ -25,6 +25,7 @@ const (
 
 const (
 	messageCancelled = "The run was cancelled."
+	messageRequested = "Another run was requested."
 	messageCutOff    = "The apply was cut off before it saved its state."
 	maxListed        = 20
 )
@@ -111,6 +112,10 @@ type PlanResult struct {
 	// workspace.
 	Confirmed bool `json:"-"`
 
+	// PlanOnly is true if a remote workspace has made the plan in a run that cannot be
+	// applied.
+	PlanOnly bool `json:"-"`
+
 	// Evaluation is what the Policies' rules say of the plan. The controller fills it in,
 	// and never takes it from an executor.
 	Evaluation gate.Evaluation `json:"-"`
@@ -141,25 +146,13 @@ func (l *Ledger) planned(result PlanResult, d Desired, now time.Time) {
 	}
 	r.RecordPlan(result)
 	if r.Type == Check {
-		l.clearProblem()
-		if r.Inputs == l.Applied {
-			l.Backoff = nil // An apply that corrects the drift gets all its attempts.
-		}
-		l.Drift = &Drift{
-			At: now, Inputs: r.Inputs, Credentials: r.Credentials, Found: result.HasChanges,
-			Resources: result.Resources[:min(len(result.Resources), maxListed)], Count: len(result.Resources),
-		}
-		l.Check = nil
-		if !result.HasChanges || !r.Confirmed && (d.Drift != Correct || !d.MayApply(*l)) || l.Run.Active() {
-			if l.RemoteWorkspace != nil && result.HasChanges {
-				l.RemoteWorkspace.HasAbandonedPlan = true
-			}
-			if result.HasChanges {
-				r.Type, r.Phase, r.Finished, l.Drift.Plan = Plan, Succeeded, now, r
-			}
+		if becomesApply := l.checked(r, result, d, now); !becomesApply {
 			return
 		}
-		r.Type, l.Run = Apply, r // The check becomes the apply that corrects the drift.
+		r.Type, l.Run = Apply, r
+	}
+	if r.Trigger == ByDrift && l.Drift != nil {
+		l.Drift.Failures = 0
 	}
 	switch {
 	case r.Type == Plan:
@@ -175,6 +168,35 @@ func (l *Ledger) planned(result PlanResult, d Desired, now time.Time) {
 			l.clearProblem()
 		}
 	}
+}
+
+// checked records a drift check that succeeded, and reports whether its own plan is to correct
+// the drift. If that plan cannot be applied, another run is queued instead.
+func (l *Ledger) checked(r *Run, result PlanResult, d Desired, now time.Time) bool {
+	l.clearProblem()
+	if r.Inputs == l.Applied {
+		l.Backoff = nil // An apply that corrects the drift gets all its attempts.
+	}
+	earlier := cmp.Or(l.Drift, &Drift{})
+	l.Check, l.Drift = nil, &Drift{
+		At: now, Inputs: r.Inputs, Credentials: r.Credentials, Found: result.HasChanges,
+		Resources: result.Resources[:min(len(result.Resources), maxListed)], Count: len(result.Resources),
+	}
+	if !result.HasChanges {
+		return false
+	}
+	correct := (r.Confirmed || d.Drift == Correct && d.MayApply(*l)) && !l.Run.Active()
+	switch {
+	case correct && !result.PlanOnly:
+		return true
+	case correct:
+		l.Drift.Failures = earlier.Failures // Otherwise a correction that cannot be planned would never back off.
+		l.queue(Apply, ByDrift, now)
+	case l.RemoteWorkspace != nil && !result.PlanOnly:
+		l.RemoteWorkspace.HasAbandonedPlan = true
+	}
+	r.Type, r.Phase, r.Finished, l.Drift.Plan = Plan, Succeeded, now, r
+	return false
 }
 
 // endAttempt removes the attempt, and returns its run.
@@ -247,10 +269,13 @@ func (l *Ledger) attemptFailed(f Failure, d Desired, now time.Time) {
 		l.cancelByUser(r, messageCancelled, d.goalOf(r), now)
 	case StopObsolete:
 		message := "The inputs or the policies changed, or the Workspace was deleted."
-		if !d.Deleting && len(d.Changed) > 0 {
+		switch {
+		case !d.Deleting && len(d.Changed) > 0:
 			message = d.inputsChanged()
-		} else if applying && !d.Allows(*l, r) {
+		case applying && !d.Allows(*l, r):
 			message = withdrawnMessage(d.Verdict(*l, r))
+		case !applying && !d.Deleting && r.Trigger == ByDrift && d.Pending(*l) != nil:
+			message = messageRequested
 		}
 		if applying && l.RemoteWorkspace != nil {
 			l.RemoteWorkspace.HasAbandonedPlan = true

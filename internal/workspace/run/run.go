@@ -21,8 +21,8 @@ const (
 	Refresh Type = "refresh"
 	Destroy Type = "destroy"
 
-	// Check is a drift check. It becomes an Apply if it finds drift to correct, and is
-	// not shown to users otherwise.
+	// Check is a drift check. If it finds drift to correct, it becomes an Apply, or in a
+	// remote workspace is followed by one. It is not shown to users otherwise.
 	Check Type = "check"
 )
 

@@ -414,7 +414,8 @@ func (sim *simulator) performRun(op *operation, l Ledger, faults faultLevel, fai
 			result.Changes, result.CountsUnknown, sim.risky[r.ID] = Changes{}, true, true
 			sim.coverage["unknown counts"]++
 		}
-		result.Confirmed = d.Remote && faults != noFaults && sim.oneIn(8)
+		result.PlanOnly = d.Remote && r.Type == Check && !sim.oneIn(5) // An earlier release's check could be applied.
+		result.Confirmed = d.Remote && !result.PlanOnly && faults != noFaults && sim.oneIn(8)
 		sim.confirmed[r.ID] = result.Confirmed
 	}
 	sim.reviewPlan(op, r, &result, faults)

@@ -30,6 +30,7 @@ type HCPAccess struct {
 	Token             string `json:"token"`
 	CABundle          string `json:"caBundle,omitempty"`
 	RequestsPerMinute int    `json:"requestsPerMinute,omitempty"`
+	ConcurrentChecks  int    `json:"concurrentChecks,omitempty"`
 }
 
 // HCPSettings are those of the remote workspace. An empty one is left as it is.

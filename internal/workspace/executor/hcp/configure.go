@@ -27,7 +27,7 @@ func (*Executor) Configure(ctx context.Context, in *executor.Inputs, s *snapshot
 	ref := func(ref *v1alpha1.HCPRef) snapshot.HCPRef { return snapshot.HCPRef(*cmp.Or(ref, &v1alpha1.HCPRef{})) }
 	h := &snapshot.HCP{
 		Organization: config.Organization, VCS: (*snapshot.VCS)(in.Spec.Source.VCS), Expressions: spec.HCLVars,
-		Access: snapshot.HCPAccess{CABundle: config.CABundle, RequestsPerMinute: int(config.RequestsPerMinute)},
+		Access: snapshot.HCPAccess{CABundle: config.CABundle, RequestsPerMinute: int(config.RequestsPerMinute), ConcurrentChecks: int(config.ConcurrentDriftChecks)},
 		Settings: snapshot.HCPSettings{
 			Name: spec.Name, DefaultName: defaultName(in.Namespace, in.RecordName), Description: spec.Description,
 			Adopt: ref(spec.Adopt), Project: ref(spec.Project), ExecutionMode: spec.ExecutionMode, AgentPool: ref(spec.AgentPool),

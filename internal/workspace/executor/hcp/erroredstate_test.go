@@ -91,3 +91,44 @@ func TestAStateThatTheFirstApplyCouldNotSaveIsPushedWithoutForce(t *testing.T) {
 	expect.NoError(t, s.finish(s.plan))
 	expect.Equal(t, "changes once the state is back", s.planned.HasChanges, false)
 }
+
+func TestAnErroredStateThatCannotBeDownloaded(t *testing.T) {
+	t.Parallel()
+	srv, e := hcpfake.New(t, unlimited), &Executor{}
+	together(t, map[string]func(*testing.T){
+		"holds applies only until the API says that there is none": func(t *testing.T) {
+			s := newSubject(t, srv, e, "no-proof")
+			s.SetStages(hcpfake.Stages{PreApplyTask: hcpfake.HardFail})
+			proxy := srv.Inject(hcpfake.Fault{
+				Route: hcpfake.ReadErroredState, Workspace: s.name, Times: hcpfake.Forever,
+				Status: http.StatusFound, Header: http.Header{"Location": {"http://" + srv.Host() + "/login"}},
+			})
+			expect.NoError(t, s.finish(s.plan))
+			wantError(t, s.finish(s.apply), "cannot tell whether run", "not https")
+			s.SetStages(hcpfake.Stages{})
+			s.begin(run.Apply)
+			wantError(t, s.finish(s.plan), "cannot tell whether run")
+
+			proxy.Clear()
+			s.begin(run.Apply)
+			s.planAndApply()
+		},
+		"holds applies once the API has pointed to it": func(t *testing.T) {
+			s := newSubject(t, srv, e, "proof")
+			s.FailNextStateUpload()
+			expect.NoError(t, s.finish(s.plan))
+			storage := srv.Inject(hcpfake.Fault{Route: hcpfake.Download, Workspace: s.name, Times: hcpfake.Forever, Status: http.StatusForbidden})
+			wantError(t, s.finish(s.apply), "could not save its state", "errored-state")
+
+			storage.Clear()
+			hidden := srv.Inject(hcpfake.Fault{Route: hcpfake.ReadErroredState, Workspace: s.name, Times: hcpfake.Forever, Status: http.StatusNotFound})
+			s.begin(run.Apply)
+			wantError(t, s.finish(s.plan), "could not save its state", "errored-state")
+
+			hidden.Clear()
+			s.begin(run.Apply)
+			wantError(t, s.finish(s.plan), "Terraplane has kept it")
+			expect.NoError(t, s.push(string(s.record.Part(wsrecord.StatePart)), false))
+		},
+	})
+}

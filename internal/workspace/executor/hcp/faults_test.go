@@ -302,13 +302,12 @@ func TestServerFaultsAndOutsideChanges(t *testing.T) {
 			_, err := s.step(t.Context(), s.req, run.DoUnlock)
 			wantError(t, err, "unlock the workspace there")
 		},
-		"drift-policy-changes-during-a-check": func(t *testing.T, s *subject) {
+		"a-check-passes-the-lock": func(t *testing.T, s *subject) {
+			expect.NoError(t, s.finish(s.plan))
 			s.begin(run.Check)
-			s.req.Reviewed = false
-			_, err := s.until(s.plan, func() bool { return s.req.Report.Run.ID != "" })
-			expect.NoError(t, err)
-			s.req.Reviewed = true
-			wantError(t, s.finish(s.plan), run.StopObsolete.Error())
+			expect.NoError(t, s.finish(s.plan))
+			runs := s.Runs()
+			expect.Equal(t, "plan-only, after a plan that still waits", s.planned.PlanOnly && runs[1].PlanOnly && runs[0].Confirmable, true)
 		},
 		"policies-change-before-the-run": func(t *testing.T, s *subject) {
 			s.untilNote(s.plan, "Uploading")

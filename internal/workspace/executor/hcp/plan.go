@@ -25,10 +25,6 @@ func (s *session) plan(ctx context.Context) (run.PlanResult, error) {
 	if t == nil {
 		t = &trackedRun{Local: s.req.Run.ID, Replans: s.req.Run.Replans, PlanOnly: s.planOnly(), Changed: time.Now()}
 	}
-	if t.PlanOnly && !s.planOnly() {
-		// A check that may now become an apply needs a run that can be confirmed.
-		return none, run.StopObsolete
-	}
 	if s.req.Speculative && s.req.Stop != "" {
 		return none, s.abandon(ctx, t)
 	}
@@ -90,7 +86,7 @@ func (s *session) planned(ctx context.Context, t *trackedRun, r *tfe.Run) (run.P
 	}
 	result := run.PlanResult{
 		HasChanges: applicable || t.PlanOnly && r.HasChanges, Resources: log.resources, Unread: log.unread,
-		Content: r.ID, EngineVersion: r.TerraformVersion, Confirmed: confirmed(r),
+		Content: r.ID, EngineVersion: r.TerraformVersion, Confirmed: confirmed(r), PlanOnly: t.PlanOnly,
 	}
 	var plan jsonPlan
 	var jsonErr error

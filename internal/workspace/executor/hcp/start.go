@@ -36,10 +36,9 @@ func (s *session) destroying() bool { return s.req.Run.Type == run.Destroy }
 // back the variables and the settings of the last apply.
 func (s *session) writes() bool { return s.req.MayChange || s.destroying() }
 
-func (s *session) planOnly() bool {
-	r := s.req.Run
-	return r.Type == run.Plan || r.Type == run.Check && (!s.req.Reviewed || !s.req.MayChange)
-}
+// planOnly is true of every drift check, so that a check takes no lock, blocks no other run,
+// and sends no notification. A correction is a run of its own.
+func (s *session) planOnly() bool { return s.req.Run.Type == run.Plan || s.req.Run.Type == run.Check }
 
 // start creates the request's run, once everything that it uses is in place.
 func (s *session) start(ctx context.Context, t *trackedRun) error {
@@ -56,6 +55,9 @@ func (s *session) start(ctx context.Context, t *trackedRun) error {
 		}
 	}
 	if !t.PlanOnly && s.Remote.Errored != nil {
+		if err := s.fetchErroredState(ctx); err != nil {
+			return err
+		}
 		if err := s.copyState(ctx, ws); err != nil {
 			return err
 		}

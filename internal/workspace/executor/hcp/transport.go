@@ -2,6 +2,7 @@ package hcp
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"net/url"
@@ -55,6 +56,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	if hook, ok := req.Context().Value(statusHookKey{}).(func(int)); ok {
+		hook(resp.StatusCode)
+	}
 	if resp.StatusCode >= http.StatusBadRequest {
 		defer resp.Body.Close()
 		return nil, refusalIn(resp)
@@ -64,6 +68,14 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		io.Closer
 	}{tree.Limit(resp.Body, executor.MaxStateSize, errTooLarge), resp.Body}
 	return resp, nil
+}
+
+type statusHookKey struct{}
+
+// withStatusHook has hook called with the status of every reply to a request, each hop of a
+// redirect included.
+func withStatusHook(ctx context.Context, hook func(status int)) context.Context {
+	return context.WithValue(ctx, statusHookKey{}, hook)
 }
 
 func hostPort(u *url.URL) string {
