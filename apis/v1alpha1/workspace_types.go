@@ -15,6 +15,8 @@ type Duration string
 
 // WorkspaceParameters say what to run, and how.
 // +kubebuilder:validation:XValidation:rule="!has(self.pullRequests) || has(self.source.git)",message="pullRequests needs source.git, which names the repository"
+// +kubebuilder:validation:XValidation:rule="!has(self.hcp) || !has(self.hcp.autoApply) || !self.hcp.autoApply || has(self.source.vcs)",message="hcp.autoApply needs source.vcs: with any other source, approval says which plans are applied"
+// +kubebuilder:validation:XValidation:rule="!has(self.hcp) || !has(self.approval) || self.approval == 'Auto' || !(has(self.hcp.autoApply) && self.hcp.autoApply || has(self.hcp.autoApplyRunTrigger) && self.hcp.autoApplyRunTrigger)",message="with hcp.autoApply or hcp.autoApplyRunTrigger, HCP Terraform applies plans that nobody has approved: remove them, or set approval to Auto"
 type WorkspaceParameters struct {
 	// Source of the root module.
 	Source Source `json:"source"`

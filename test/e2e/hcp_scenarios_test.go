@@ -36,6 +36,8 @@ func TestHCP(t *testing.T) {
 		"real-engine":   hcpPassesValuesToRealEngine,
 
 		"settings":  hcpSyncsSettings,
+		"operator":  hcpTakesOverFromTheOperator,
+		"sets":      hcpTreatsVariableSetsAsInputs,
 		"adoption":  hcpAdoptsWorkspace,
 		"observing": hcpObserverOnlyPlans,
 		"deletion":  hcpDestroysWhatWasApplied,

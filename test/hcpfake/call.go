@@ -134,8 +134,10 @@ func guard(h handler) handler {
 func (c *call) findSubject() resource {
 	org, name := c.r.PathValue("org"), c.r.PathValue("name")
 	switch c.route {
-	case CreateRun:
+	case CreateRun, AddTeamAccess:
 		return c.s.resources[c.input().relatedID("workspace")]
+	case listTeamAccess:
+		return c.s.resources[c.query("filter[workspace][id]")]
 	case "GET /state-versions":
 		org, name = c.query("filter[organization][name]"), c.query("filter[workspace][name]")
 	}
@@ -162,6 +164,9 @@ func (c *call) workspaceName() string {
 	}
 	if b := c.s.objects[c.r.PathValue("secret")]; b != nil {
 		return b.ws.settings.Name
+	}
+	if ws, ok := c.s.resources[c.input().ID].(*workspace); ok { // As when a variable set is attached.
+		return ws.settings.Name
 	}
 	var asked settings
 	if c.route == CreateWorkspace {

@@ -40,7 +40,13 @@
 //   - Every write to a variable changes its version-id.
 //   - A run with allow-empty-apply and no changes applies itself.
 //   - Refused changes to variables and refused kinds of run are 422.
+//   - Attaching a team, a run task or a run trigger twice is 422, and so is
+//     attaching or detaching a global variable set.
+//   - Only an owner lists SSH keys. A notification's errors quote its URL or its host.
+//   - Attaching a run task answers 201 with a body, as go-tfe expects. The
+//     documentation says 204.
 //
-// Notifications, variable sets, assessments, teams and the registry are absent,
-// and saved plans are refused.
+// Assessments and the registry are absent, and saved plans are refused. Trigger patterns and
+// prefixes are stored, but every push starts a run. Notifications are stored, and never sent.
+// A team's access gives no token any rights.
 package hcpfake

@@ -22,7 +22,7 @@ type Run struct {
 	// ConfirmedBy is the user who confirmed it, "person" for Server.Person.
 	ConfirmedBy string
 
-	// Variables are the workspace's when the run was created.
+	// Variables are those of the workspace and its variable sets when the run was created.
 	Variables []Variable
 
 	PlanLog, ApplyLog string

@@ -184,6 +184,9 @@ func (r *run) finish(status tfe.RunStatus) {
 		r.ws.lockedBy = nil
 	}
 	r.setStatus(status)
+	if status == tfe.RunApplied {
+		r.ws.triggerRuns()
+	}
 }
 
 func (r *run) dir() string { return filepath.Join(r.ws.s.dir, r.id) }

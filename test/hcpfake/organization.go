@@ -22,6 +22,12 @@ type organization struct {
 	projects   []*project
 	agentPools []*agentPool
 	workspaces []*workspace
+
+	variableSets []*variableSet
+	teams        []*team
+	sshKeys      []*sshKey
+	runTasks     []*runTask
+	members      []*membership
 }
 
 type (

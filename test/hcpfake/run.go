@@ -121,7 +121,7 @@ func (ws *workspace) validateRun(v *configuration, opts RunOptions, fromCLI bool
 // addRun starts a run. The creator is nil for a commit.
 func (ws *workspace) addRun(v *configuration, opts RunOptions, creator *token, source string) *run {
 	r := &run{
-		node: ws.child("runs", "run"), RunOptions: opts, configuration: v, variables: ws.variableValues(),
+		node: ws.child("runs", "run"), RunOptions: opts, configuration: v, variables: ws.runVariables(),
 		source: source, created: time.Now(), times: timestamps{}, listing: ws.script.activeHold(listingGate),
 	}
 	if creator != nil {
@@ -134,7 +134,7 @@ func (ws *workspace) addRun(v *configuration, opts RunOptions, creator *token, s
 	r.life, r.kill = context.WithCancel(ws.s.ctx)
 	r.ctx, r.interrupt = context.WithCancel(r.life)
 	r.plan, r.apply = r.newPhase("plans", "plan"), r.newPhase("applies", "apply")
-	r.addStages(ws.script.stages)
+	r.addStages(ws.stages())
 	r.setStatus(tfe.RunPending)
 	r.note("created")
 	ws.runs = append(ws.runs, r)

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -121,6 +122,7 @@ func Start(opts Options) (*Server, error) {
 		resources: map[string]resource{}, tokens: map[string]*token{},
 		objects: map[string]*blob{}, scripts: map[scriptKey]*Workspace{},
 	}
+	maps.Copy(s.routes, attachmentRoutes())
 	s.changed = sync.NewCond(&s.mu)
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.api, s.blobs = serveTLS(s.mux(apiPrefix, s.routes), certificate), serveTLS(s.mux("", blobRoutes()), certificate)

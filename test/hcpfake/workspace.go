@@ -25,6 +25,13 @@ type workspace struct {
 	runs             []*run
 	currentRun       *run
 	states           []*stateVersion
+
+	sshKey         *sshKey
+	teamAccess     []*teamAccess
+	runTriggers    []*runTrigger
+	tasks          []*workspaceTask
+	stateConsumers []*workspace
+	notifications  []*notification
 }
 
 // child returns the node of a new resource in ws.
@@ -62,7 +69,7 @@ func (ws *workspace) render(c *call) (attributes, relationships) {
 	rels := relationships{
 		"organization": toOne(ws.org), "project": toOne(ws.project), "agent-pool": toOne(ws.s.resources[ws.settings.AgentPoolID]),
 		"locked-by": toOne(ws.lockedBy), "current-run": toOne(ws.currentRun), "current-state-version": toOne(ws.currentState()),
-		"current-configuration-version": toOne(ws.currentConfiguration()), "readme": {},
+		"current-configuration-version": toOne(ws.currentConfiguration()), "readme": {}, "ssh-key": toOne(ws.sshKey),
 		"outputs": toMany(outputs), "vars": toMany(ws.variables), "tags": toMany(ws.tagRecords()),
 		"tag-bindings":           toMany(ws.bindingRecords("tag-bindings")),
 		"effective-tag-bindings": toMany(ws.bindingRecords("effective-tag-bindings")),

@@ -32,6 +32,7 @@ type operatorAccess struct {
 
 type operatorWorkspaceSpec struct {
 	operatorAccess
+	operatorAttachments
 	Name             string             `json:"name"`
 	Description      string             `json:"description"`
 	ApplyMethod      string             `json:"applyMethod"`
@@ -44,11 +45,19 @@ type operatorWorkspaceSpec struct {
 	DeletionPolicy   string             `json:"deletionPolicy"`
 	Variables        []operatorVariable `json:"terraformVariables"`
 	Environment      []operatorVariable `json:"environmentVariables"`
-	VersionControl   *struct {
-		OAuthTokenID string `json:"oAuthTokenID"`
-		Repository   string `json:"repository"`
-		Branch       string `json:"branch"`
-	} `json:"versionControl"`
+	VersionControl   *operatorVCS       `json:"versionControl"`
+	ApplyRunTrigger  string             `json:"applyRunTrigger"`
+	AllowDestroyPlan *bool              `json:"allowDestroyPlan"`
+}
+
+type operatorVCS struct {
+	OAuthTokenID       string   `json:"oAuthTokenID"`
+	Repository         string   `json:"repository"`
+	Branch             string   `json:"branch"`
+	SpeculativePlans   *bool    `json:"speculativePlans"`
+	EnableFileTriggers bool     `json:"enableFileTriggers"`
+	TriggerPatterns    []string `json:"triggerPatterns"`
+	TriggerPrefixes    []string `json:"triggerPrefixes"`
 }
 
 // An operatorObject is an object of the HCP operator, with its spec decoded.
@@ -148,7 +157,7 @@ func (c *converter) operatorWorkspace(w *operatorObject[operatorWorkspaceSpec]) 
 	if vcs := w.spec.VersionControl; vcs != nil && vcs.Repository != "" && vcs.OAuthTokenID != "" {
 		d.spec.Source.VCS = &v1alpha1.VCSSource{Repository: vcs.Repository, Branch: vcs.Branch, OAuthTokenID: vcs.OAuthTokenID}
 	} else {
-		d.notef("spec.versionControl", "names no repository, and no Module in the input runs here. Pass the Module too, or set source to the configuration that is uploaded there.")
+		d.notef("spec.versionControl", "names no repository with its oAuthTokenID, and no Module in the input runs here. Pass the Module too, or set source to the configuration that is uploaded there.")
 	}
 	return d, d.convertOperatorSettings(w)
 }
@@ -158,13 +167,9 @@ func (d *draft) convertOperatorSettings(w *operatorObject[operatorWorkspaceSpec]
 	if spec.ExecutionMode == "local" {
 		return errors.Errorf("%s has executionMode local, so nothing runs on HCP Terraform: change the mode, or use `terraplane import`", w)
 	}
-	const runTrigger = "spec.applyRunTrigger"
-	notes.noteEach(slices.DeleteFunc(slices.Clone(w.unknown), func(field string) bool { return field == runTrigger }), leftOnHCP)
-	if slices.Contains(w.unknown, runTrigger) {
-		notes.notef(runTrigger, "auto-apply is turned off, so the run that a trigger starts waits for a person on HCP Terraform.")
-	}
+	notes.noteEach(w.unknown, leftOnHCP)
 	hcp.Description, hcp.Project, hcp.WorkingDirectory = spec.Description, spec.Project, spec.WorkingDirectory
-	hcp.Tags = slices.Compact(slices.Sorted(slices.Values(spec.Tags)))
+	hcp.Tags, hcp.AllowDestroyPlan = sortedSet(spec.Tags), spec.AllowDestroyPlan
 	switch agent := spec.ExecutionMode == "agent"; {
 	case agent && spec.AgentPool == nil:
 		notes.notef("spec.executionMode", leftOnHCP)
@@ -181,11 +186,11 @@ func (d *draft) convertOperatorSettings(w *operatorObject[operatorWorkspaceSpec]
 	} else if spec.TerraformVersion != "" {
 		notes.notef("spec.terraformVersion", "is not one exact version, so it "+leftOnHCP)
 	}
-	if spec.ApplyMethod == "auto" && spec.VersionControl != nil {
-		notes.notef("spec.applyMethod", "auto-apply is turned off, so the run that a push starts waits for a person on HCP Terraform, whatever approval says.")
-	} else if spec.ApplyMethod == "auto" {
-		notes.notef("spec.applyMethod", "approval starts as Manual. Set it to Auto once the plan is empty.")
+	if spec.VersionControl != nil && d.spec.Source.VCS != nil {
+		d.convertOperatorTriggers(notes, spec.VersionControl)
 	}
+	d.convertOperatorAutoApply(notes, spec)
+	d.convertOperatorAttachments(notes, spec.operatorAttachments)
 	switch spec.DeletionPolicy {
 	case policyDestroy:
 		d.ws.Spec.ManagementPolicies = nil

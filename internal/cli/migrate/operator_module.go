@@ -76,7 +76,7 @@ func (c *converter) operatorModule(m *operatorObject[operatorModuleSpec], w *ope
 		notes := noteWriter{d.result, w.String()}
 		notes.notef("", "is merged into %s, with the Module that runs in it.", Describe(d.ws))
 		if w.spec.VersionControl != nil {
-			notes.notef("spec.versionControl", "the source is the Module, which is what the state was made from.")
+			notes.notef("spec.versionControl", "is left out with all its settings: the source is the Module, which is what the state was made from.")
 		}
 		if err := d.convertOperatorSettings(w); err != nil {
 			return nil, err

@@ -78,6 +78,7 @@ func (r *reconciler) readDesired(ctx context.Context, s *scope) error {
 		r.resolver.resolveInputs,
 		r.requests.read,
 		r.worker.readPolicies,
+		suspendAutoApply,
 		r.graph.refuseCycle,
 		r.resolver.chooseExecutor,
 		lookUpMerges,
@@ -111,7 +112,7 @@ func (r *reconciler) report(ctx context.Context, s *scope) (lifecycle.Result, er
 	if err != nil {
 		return result, err
 	}
-	return result, cmp.Or(s.problem(), annotateErr, restoreErr)
+	return result, cmp.Or(s.problem(), s.autoApplyRefusal, annotateErr, restoreErr)
 }
 
 // Release removes the record, unless the Workspace is being orphaned with resources:

@@ -43,6 +43,9 @@ type scope struct {
 	// invalidRequest is why the annotation run-new cannot be followed, if it cannot.
 	invalidRequest error
 
+	// autoApplyRefusal is why hcp.autoApply cannot be followed, if it cannot.
+	autoApplyRefusal error
+
 	// dueFetch is nil unless the source is due to be checked.
 	dueFetch *sourceCheck
 

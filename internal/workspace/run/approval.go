@@ -33,6 +33,8 @@ func (d Desired) Precaution(l Ledger, r *Run) string {
 	switch {
 	case l.StateEdited:
 		return "The state has been edited since the last apply."
+	case d.ReviewAdoption && !l.Provisioned && r.Type != Destroy:
+		return "It is the first in an adopted workspace, where auto-apply stays off until an apply has succeeded."
 	case r.destroysApplied() && d.MovedTo != "":
 		return "It runs in a " + d.MovedTo + ", and the last apply did not, so it may have other credentials."
 	case r.Type == Destroy, d.Approval != Destructive && !l.Imported:

@@ -60,6 +60,10 @@ type Desired struct {
 	Approval       Approval
 	ApproveDestroy bool
 
+	// ReviewAdoption holds the first plan with changes in a remote workspace that is adopted
+	// with auto-apply. Such a Workspace cannot start with approval Manual, as others can.
+	ReviewAdoption bool
+
 	// Policies is what the Policies that match the Workspace ask now. Approvals are the
 	// Approval objects that name it.
 	Policies  gate.Requirements

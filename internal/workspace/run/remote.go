@@ -50,6 +50,9 @@ type RemoteWorkspace struct {
 	Failures int       `json:"failures,omitempty"`
 	ResumeAt time.Time `json:"resumeAt,omitzero"`
 
+	// RetryAt is when a sync is due for a setting that was refused, if one was.
+	RetryAt time.Time `json:"retryAt,omitzero"`
+
 	// External is the latest run that someone else started there.
 	External *Run `json:"external,omitempty"`
 }
@@ -110,6 +113,8 @@ func (s *decider) syncRemoteWorkspace() {
 		s.Work = Work{Action: DoRemove}
 	case remote.HasAbandonedPlan || !remote.ResumeAt.IsZero() || d.Settings != "" && remote.Settings != d.Settings || s.due(remote.At.Add(s.syncInterval())):
 		s.Work = Work{Action: DoSync}
+	case !remote.RetryAt.IsZero() && s.due(remote.RetryAt):
+		s.Work = Work{Action: DoSync}
 	}
 }
 
@@ -127,8 +132,8 @@ type Report struct {
 
 	WorkspaceID, WorkspaceURL string
 
-	// Unread says why the outputs of the remote workspace could not be read, if they
-	// could not.
+	// Unread says why the outputs of the remote workspace could not be read, or why a
+	// setting that no run needs was refused. Neither fails any work.
 	Unread string
 
 	// External holds the runs that someone else started and the step has seen, oldest
@@ -190,6 +195,9 @@ type Sync struct {
 	// HasResources is true if there is something to destroy there, whoever applied it.
 	HasResources bool
 
+	// RetryAt is when to try again a setting that was refused. It is zero if none was.
+	RetryAt time.Time
+
 	// External is the latest run that someone else started, if any.
 	External *Run
 }
@@ -198,7 +206,7 @@ type Sync struct {
 func (l *Ledger) synced(found Sync, report *Report, d Desired, now time.Time) {
 	remote := l.RemoteWorkspace
 	remote.Settings, remote.At, remote.HasAbandonedPlan = d.Settings, now, false
-	remote.Error, remote.Failures, remote.ResumeAt = "", 0, time.Time{}
+	remote.Error, remote.Failures, remote.ResumeAt, remote.RetryAt = "", 0, time.Time{}, found.RetryAt.UTC()
 	if report != nil {
 		remote.Error = report.Unread
 	}

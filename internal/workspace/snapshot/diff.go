@@ -30,6 +30,7 @@ func Diff(before, after *Snapshot) (names, credentials []string) {
 		names = append(names, "inheritEnv")
 	}
 	note("the backend", []any{before.Backend}, []any{after.Backend})
+	note("the variable sets", []any{before.variableSets()}, []any{after.variableSets()})
 	note("where or as whom it runs", before.withExecutor(nil), after.withExecutor(nil))
 	return names, slices.Concat(differing("env ", oldCredentials.Env, newCredentials.Env), differing("file ", oldCredentials.Files, newCredentials.Files))
 }

@@ -20,6 +20,9 @@ type HCP struct {
 	// Expressions are the variables that are given as HCL.
 	Expressions map[string]string `json:"expressions,omitempty"`
 
+	// VariableSets are an input, since they can hold the credentials of another account.
+	VariableSets []HCPRef `json:"variableSets,omitempty"`
+
 	// A change to these two starts no run.
 	Access   HCPAccess   `json:"access"`
 	Settings HCPSettings `json:"settings"`
@@ -48,6 +51,26 @@ type HCPSettings struct {
 
 	// Sensitive names the variables that the spec makes so.
 	Sensitive []string `json:"sensitive,omitempty"`
+
+	VariableDescriptions map[string]string `json:"variableDescriptions,omitempty"`
+	SSHKey               HCPRef            `json:"sshKey,omitzero"`
+	AllowDestroyPlan     *bool             `json:"allowDestroyPlan,omitempty"`
+	GlobalRemoteState    *bool             `json:"globalRemoteState,omitempty"`
+
+	// These say which runs HCP Terraform starts and applies by itself. An empty AutoApply
+	// turns that off.
+	AutoApply        AutoApply `json:"autoApply,omitzero"`
+	SpeculativePlans *bool     `json:"speculativePlans,omitempty"`
+	FileTriggers     *bool     `json:"fileTriggers,omitempty"`
+	TriggerPatterns  []string  `json:"triggerPatterns,omitempty"`
+	TriggerPrefixes  []string  `json:"triggerPrefixes,omitempty"`
+
+	// An entry that is dropped from one of these lists is removed there.
+	TeamAccess     []TeamAccess   `json:"teamAccess,omitempty"`
+	RunTriggers    []HCPRef       `json:"runTriggers,omitempty"`
+	RunTasks       []RunTask      `json:"runTasks,omitempty"`
+	StateConsumers []HCPRef       `json:"stateConsumers,omitempty"`
+	Notifications  []Notification `json:"notifications,omitempty"`
 }
 
 // An HCPRef has a name or an ID, or is empty.
@@ -88,11 +111,22 @@ func (s *Snapshot) withExecutor(parts []any) []any {
 	return parts
 }
 
-// AccessDigest changes with the means of reaching the remote workspace. It is empty
-// if the snapshot has none.
+func (s *Snapshot) variableSets() []HCPRef {
+	if s.HCP == nil {
+		return nil
+	}
+	return s.HCP.VariableSets
+}
+
+// AccessDigest changes with the means of reaching the remote workspace, and when auto-apply
+// is suspended: both count even while other inputs are missing. It is empty if the snapshot
+// has no such means.
 func (s *Snapshot) AccessDigest() string {
 	if s.HCP == nil || s.HCP.Access.Token == "" {
 		return ""
+	}
+	if s.HCP.Settings.AutoApply.Suspended {
+		return Sum([]any{s.HCP.Access, s.HCP.Settings.AutoApply})
 	}
 	return Sum(s.HCP.Access)
 }

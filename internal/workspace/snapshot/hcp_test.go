@@ -1,8 +1,11 @@
 package snapshot
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
+
+	"github.com/terraplane/provider-terraplane/internal/expect"
 )
 
 func onHCP(change func(*Snapshot)) *Snapshot {
@@ -21,6 +24,8 @@ func TestWhatChangesAnHCPSnapshot(t *testing.T) {
 		"token":        {func(s *Snapshot) { s.HCP.Access.Token = "new" }, false, "new"},
 		"no token":     {func(s *Snapshot) { s.HCP.Access.Token = "" }, false, "old"},
 		"tags":         {func(s *Snapshot) { s.HCP.Settings.Tags = []string{"a"} }, false, "old"},
+		"team access":  {func(s *Snapshot) { s.HCP.Settings.TeamAccess = []TeamAccess{{Access: "read"}} }, false, "old"},
+		"variable set": {func(s *Snapshot) { s.HCP.VariableSets = []HCPRef{{Name: "a"}} }, true, "old"},
 		"address":      {func(s *Snapshot) { s.HCP.Address, s.HCP.Access.Token = "https://other.example.com", "new" }, true, "old"},
 		"organization": {func(s *Snapshot) { s.HCP.Organization, s.HCP.Access.Token = "other", "new" }, true, "old"},
 		"expression":   {func(s *Snapshot) { s.HCP.Expressions = map[string]string{"a": "1"} }, true, "old"},
@@ -37,4 +42,16 @@ func TestWhatChangesAnHCPSnapshot(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAnHCPSnapshotOfTheFirstReleaseKeepsItsDigests(t *testing.T) {
+	const access = `{"token":"t","requestsPerMinute":60}`
+	const settings = `{"name":"app","defaultName":"a-app-1","project":{"name":"Data"},"tags":["a"]}`
+	s, err := Decode([]byte(`{"format":1,"execution":"HCP","hcp":{"address":"https://tfe.example.com","organization":"acme",` +
+		`"vcs":{"repository":"acme/app"},"access":` + access + `,"settings":` + settings + `}}`))
+	expect.NoError(t, err)
+	expect.Equal(t, "digest", s.Digest(), Sum([]any{
+		"", "", nil, s.Environment, Backend{}, "HCP", "https://tfe.example.com", "acme", json.RawMessage(`{"repository":"acme/app"}`), nil,
+	}))
+	expect.Equal(t, "digest of the settings", s.SettingsDigest(), Sum([]any{json.RawMessage(access), json.RawMessage(settings), nil, nil}))
 }

@@ -95,7 +95,11 @@ func (s *Snapshot) Digest() string {
 func (s *Snapshot) FullDigest() string { return s.digestWith(s.Environment) }
 
 func (s *Snapshot) digestWith(environment engine.Environment) string {
-	return Sum(s.withExecutor([]any{s.Module.Content, s.Module.Dir, s.Variables, environment, s.Backend}))
+	parts := s.withExecutor([]any{s.Module.Content, s.Module.Dir, s.Variables, environment, s.Backend})
+	if sets := s.variableSets(); len(sets) > 0 { // Without any, the digest is the one that earlier releases stored.
+		parts = append(parts, sets)
+	}
+	return Sum(parts)
 }
 
 // BackendDigest changes when the state may have moved, unless a variable moved it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/pkg/errors"
 
@@ -31,9 +32,12 @@ func (*Executor) Configure(ctx context.Context, in *executor.Inputs, s *snapshot
 		Settings: snapshot.HCPSettings{
 			Name: spec.Name, DefaultName: defaultName(in.Namespace, in.RecordName), Description: spec.Description,
 			Adopt: ref(spec.Adopt), Project: ref(spec.Project), ExecutionMode: spec.ExecutionMode, AgentPool: ref(spec.AgentPool),
-			Sensitive: spec.SensitiveVars,
+			Sensitive: spec.SensitiveVars, VariableDescriptions: spec.VariableDescriptions, SSHKey: ref(spec.SSHKey), AllowDestroyPlan: spec.AllowDestroyPlan,
+			AutoApply:        snapshot.AutoApply{Pushes: spec.AutoApply, RunTriggers: spec.AutoApplyRunTrigger},
+			SpeculativePlans: spec.SpeculativePlans, FileTriggers: spec.FileTriggers, TriggerPatterns: spec.TriggerPatterns, TriggerPrefixes: spec.TriggerPrefixes,
 		},
 	}
+	configureAttachments(ctx, in.Secrets, spec, h)
 	for _, tag := range spec.Tags {
 		h.Settings.Tags = append(h.Settings.Tags, strings.ToLower(tag))
 	}
@@ -60,15 +64,38 @@ func (*Executor) Configure(ctx context.Context, in *executor.Inputs, s *snapshot
 			return errors.Errorf("hcp.tags: a tag that starts with %q says who manages a workspace: remove %s", MarkPrefix, tag)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(spec.VariableDescriptions)) {
+		if utf8.RuneCountInString(spec.VariableDescriptions[name]) > v1alpha1.MaxHCPVariableDescription {
+			return errors.Errorf("hcp.variableDescriptions: that of %s has over %d characters: shorten it", name, v1alpha1.MaxHCPVariableDescription)
+		}
+	}
+	return errors.Wrap(readExpressions(ctx, in.Secrets, spec.HCLVarsFrom, h), "hcp.hclVarsFrom")
+}
+
+func readExpressions(ctx context.Context, reader executor.SecretReader, sources []v1alpha1.HCLVarSource, h *snapshot.HCP) error {
+	h.Expressions, h.Settings.Sensitive = maps.Clone(h.Expressions), slices.Clone(h.Settings.Sensitive) // They are the spec's own.
+	for _, from := range sources {
+		data, found, err := reader.Key(ctx, v1alpha1.KeySource{SecretKeyRef: from.SecretKeyRef, ConfigMapKeyRef: from.ConfigMapKeyRef})
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			continue
+		case !utf8.Valid(data):
+			return errors.Errorf("the value of %s is not UTF-8 text: save it as UTF-8", from.Name)
+		case from.SecretKeyRef != nil:
+			h.Settings.Sensitive = append(h.Settings.Sensitive, from.Name)
+		}
+		setKey(&h.Expressions, from.Name, strings.TrimSpace(string(data)))
+	}
 	return nil
 }
 
 func readToken(ctx context.Context, secrets executor.SecretReader, ref v1alpha1.KeyRef) (string, error) {
-	data, _, err := secrets.Key(ctx, v1alpha1.KeySource{SecretKeyRef: &ref})
+	token, err := readLine(ctx, secrets, &ref)
 	if err != nil {
 		return "", errors.Wrap(err, "hcp.tokenSecretRef")
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
 		return "", errors.Errorf("hcp.tokenSecretRef: key %q of Secret %s is empty, or is not one token: put an API token in it", ref.Key, ref.Name)
 	}

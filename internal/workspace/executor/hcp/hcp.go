@@ -5,6 +5,7 @@ package hcp
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -125,7 +126,10 @@ func (e *Executor) do(ctx context.Context, req *executor.Request, steps func(*se
 	if s.api, err = e.clients.get(s.spec.Address, s.spec.Access); err != nil {
 		return err
 	}
-	defer func() { req.Report.Unread = req.Redactor.String(s.Remote.Unread) }()
+	defer func() {
+		problems, _ := s.attachmentProblems()
+		req.Report.Unread = req.Redactor.String(strings.TrimSpace(s.Remote.Unread + " " + problems))
+	}()
 	if pause := s.api.backlog(); pause > 0 {
 		return s.wait(pause, "Waiting for the ProviderConfig's limit of requests per minute.")
 	}

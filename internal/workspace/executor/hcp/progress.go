@@ -65,6 +65,10 @@ type remoteWorkspace struct {
 	AgentPool lookup             `json:"agentPool,omitzero"`
 	Written   map[string]written `json:"written,omitempty"`
 
+	SSHKey   lookup                         `json:"sshKey,omitzero"`
+	Attached map[string]*attached           `json:"attached,omitempty"`
+	Notified map[string]writtenNotification `json:"notified,omitempty"`
+
 	// StateVersion is the one that the record has a copy of.
 	StateVersion string `json:"stateVersion,omitempty"`
 

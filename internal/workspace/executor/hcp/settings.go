@@ -34,6 +34,7 @@ func (s *session) syncSettings(ctx context.Context, ws *tfe.Workspace) error {
 			return failed(err, "change the settings of workspace %s", ws.Name)
 		}
 		s.found(updated)
+		ws.AllowDestroyPlan, ws.GlobalRemoteState = updated.AllowDestroyPlan, updated.GlobalRemoteState
 	}
 	return s.syncVariables(ctx, ws)
 }
@@ -44,10 +45,11 @@ func (s *session) changes(ctx context.Context, ws *tfe.Workspace) (tfe.Workspace
 		Name:          ifOther(settings.Name, ws.Name),
 		Description:   ifOther(settings.Description, ws.Description),
 		ExecutionMode: ifOther(settings.ExecutionMode, ws.ExecutionMode),
+
+		AllowDestroyPlan:  ifSet(settings.AllowDestroyPlan, ws.AllowDestroyPlan),
+		GlobalRemoteState: ifSet(settings.GlobalRemoteState, ws.GlobalRemoteState),
 	}
-	if ws.AutoApply || ws.AutoApplyRunTrigger {
-		update.AutoApply, update.AutoApplyRunTrigger = new(false), new(false)
-	}
+	changeTriggers(settings, ws, &update)
 	if ws.StructuredRunOutputEnabled && s.Remote.AdoptionPending {
 		update.StructuredRunOutputEnabled = new(false) // Only the plain log has the values that an approver must see.
 	}
@@ -70,18 +72,29 @@ func (s *session) changes(ctx context.Context, ws *tfe.Workspace) (tfe.Workspace
 		}
 	}
 
-	project, err := s.projectID(ctx)
+	project, err := s.Remote.Project.resolve(ctx, settings.Project, s.projectFinder())
 	if err != nil {
 		return update, err
 	}
 	if project != "" && (ws.Project == nil || ws.Project.ID != project) {
 		update.Project = &tfe.Project{ID: project}
 	}
-	pool, err := s.agentPoolID(ctx)
+	pool, err := s.Remote.AgentPool.resolve(ctx, settings.AgentPool, s.agentPoolFinder())
 	if pool != "" && (ws.AgentPool == nil || ws.AgentPool.ID != pool || update.ExecutionMode != nil) {
 		update.ExecutionMode, update.AgentPoolID = &settings.ExecutionMode, &pool
 	}
 	return update, err
+}
+
+func (s *session) syncSSHKey(ctx context.Context, ws *tfe.Workspace) error {
+	id, err := s.Remote.SSHKey.resolve(ctx, s.spec.Settings.SSHKey, s.sshKeyFinder())
+	if err != nil || id == "" || ws.SSHKey != nil && ws.SSHKey.ID == id {
+		return errors.WithMessage(err, "hcp.sshKey")
+	}
+	if _, err = s.api.Workspaces.AssignSSHKey(ctx, ws.ID, tfe.WorkspaceAssignSSHKeyOptions{SSHKeyID: &id}); err != nil {
+		s.Remote.SSHKey = lookup{} // Its name may have passed to another.
+	}
+	return errors.WithMessage(failed(err, "assign SSH key %s", id), "hcp.sshKey")
 }
 
 // checkDirectory refuses a plan that may not change the working directory, and would so plan

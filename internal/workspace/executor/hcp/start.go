@@ -144,7 +144,7 @@ func (s *session) post(ctx context.Context, t *trackedRun, ws *tfe.Workspace) er
 		return s.wait(pauseSince(t.Changed), "Waiting for the workspace to fetch and process its configuration.")
 	case s.destroying() && !ws.AllowDestroyPlan && !isTransient(err):
 		// The service's own answer follows, since the refusal may have another cause too.
-		return errors.Errorf("workspace %s does not allow destroy plans: turn on its setting allow-destroy-plan, or remove Delete from managementPolicies to leave it (%v)",
+		return errors.Errorf("workspace %s does not allow destroy plans: turn on its setting allow-destroy-plan (hcp.allowDestroyPlan), or remove Delete from managementPolicies to leave it (%v)",
 			ws.Name, failed(err, "create the run"))
 	}
 	return failed(err, "create a run in workspace %s", ws.Name)
@@ -168,6 +168,9 @@ func (s *session) prepare(ctx context.Context, ws *tfe.Workspace) (version *tfe.
 	}
 	if err == nil && s.writes() {
 		err = s.syncSettings(ctx, ws)
+	}
+	if err == nil && s.writes() {
+		err = s.attachForRun(ctx, ws)
 	}
 	if err != nil || version != nil || s.destroying() {
 		return version, err

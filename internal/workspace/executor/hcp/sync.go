@@ -11,10 +11,13 @@ import (
 
 // sync keeps the remote workspace in line. When nothing has changed it takes two
 // requests: one for the workspace, and one for its variables. A workspace that
-// names no state version takes a third.
+// names no state version takes a third, and now and then each list of attachments takes one.
 func (s *session) sync(ctx context.Context, found *run.Sync) error {
 	ws, err := s.workspace(ctx, false)
 	if err != nil {
+		return err
+	}
+	if err := s.suspendAutoApply(ctx, ws); err != nil {
 		return err
 	}
 	if err := s.unlock(ctx); err != nil {
@@ -42,7 +45,14 @@ func (s *session) sync(ctx context.Context, found *run.Sync) error {
 	if !s.req.MayChange {
 		return nil
 	}
-	return s.syncSettings(ctx, ws)
+	if err := s.syncSettings(ctx, ws); err != nil {
+		return err
+	}
+	if err := s.syncAttachments(ctx, ws); err != nil {
+		return err
+	}
+	_, found.RetryAt = s.attachmentProblems()
+	return s.syncSSHKey(ctx, ws)
 }
 
 // followAwaiting finds out what a person did to the plan that awaits approval.

@@ -14,7 +14,7 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/workspace/snapshot"
 )
 
-// ourVariable is the description that tells our variables from others'. It
+// ourVariable ends the description of our variables, and so tells them from others'. It
 // travels with the write, so a lost reply cannot part the two.
 const ourVariable = "Set by Terraplane. A change made here is undone."
 
@@ -109,7 +109,7 @@ func (s *session) syncVariables(ctx context.Context, ws *tfe.Workspace) error {
 		}
 	}
 	for name, v := range existing {
-		if _, keep := wanted[name]; !keep && v.Description == ourVariable {
+		if _, keep := wanted[name]; !keep && strings.HasSuffix(v.Description, ourVariable) {
 			if err := s.api.Variables.Delete(ctx, ws.ID, v.ID); err != nil {
 				return failed(err, "remove %s", name)
 			}
@@ -119,8 +119,8 @@ func (s *session) syncVariables(ctx context.Context, ws *tfe.Workspace) error {
 }
 
 func (s *session) setVariable(ctx context.Context, name string, want variable, have *tfe.Variable) (err error) {
-	sum := snapshot.Sum(want)
-	if have != nil && have.Description == ourVariable && have.HCL == want.HCL && have.Sensitive == want.Sensitive {
+	sum, description := snapshot.Sum(want), strings.TrimSpace(s.spec.Settings.VariableDescriptions[want.Key]+" "+ourVariable)
+	if have != nil && have.Description == description && have.HCL == want.HCL && have.Sensitive == want.Sensitive {
 		if want.Sensitive && s.Remote.Written[name] == (written{sum, have.VersionID}) || !want.Sensitive && have.Value == want.Value {
 			return nil
 		}
@@ -134,19 +134,16 @@ func (s *session) setVariable(ctx context.Context, name string, want variable, h
 	}
 	if have == nil {
 		have, err = s.api.Variables.Create(ctx, s.Remote.ID, tfe.VariableCreateOptions{
-			Key: &want.Key, Category: &want.Category, Value: &want.Value, HCL: &want.HCL, Sensitive: &want.Sensitive, Description: new(ourVariable),
+			Key: &want.Key, Category: &want.Category, Value: &want.Value, HCL: &want.HCL, Sensitive: &want.Sensitive, Description: &description,
 		})
 	} else {
 		have, err = s.api.Variables.Update(ctx, s.Remote.ID, have.ID, tfe.VariableUpdateOptions{
-			Value: &want.Value, HCL: &want.HCL, Sensitive: &want.Sensitive, Description: new(ourVariable),
+			Value: &want.Value, HCL: &want.HCL, Sensitive: &want.Sensitive, Description: &description,
 		})
 	}
 	if err != nil || !want.Sensitive {
 		return err
 	}
-	if s.Remote.Written == nil {
-		s.Remote.Written = map[string]written{}
-	}
-	s.Remote.Written[name] = written{sum, have.VersionID}
+	setKey(&s.Remote.Written, name, written{sum, have.VersionID})
 	return nil
 }
