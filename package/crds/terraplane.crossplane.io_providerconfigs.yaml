@@ -247,6 +247,13 @@ spec:
                       in PEM.
                     maxLength: 262144
                     type: string
+                  concurrentDriftChecks:
+                    description: |-
+                      ConcurrentDriftChecks limits how many drift checks this provider runs at once
+                      in the organization. The default is 2.
+                    format: int32
+                    minimum: 1
+                    type: integer
                   organization:
                     description: Organization that holds the workspaces.
                     pattern: ^[A-Za-z0-9_-]{1,255}$

@@ -203,8 +203,9 @@ spec:
                     nullable: true
                     properties:
                       interval:
-                        description: Interval between checks. The default is 10m.
-                          One under 3s is raised to that.
+                        description: |-
+                          Interval between checks. The default is 10m, and 24h with HCP execution. One
+                          under 3s is raised to that.
                         pattern: ^([0-9]{1,6}(\.[0-9]{1,9})?(ms|s|m|h)){1,4}$
                         type: string
                       policy:
@@ -375,6 +376,21 @@ spec:
                             set
                           rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
                             == 1'
+                      allowDestroyPlan:
+                        description: AllowDestroyPlan, when false, forbids every destroy,
+                          also that of a deletion.
+                        type: boolean
+                      autoApply:
+                        description: |-
+                          AutoApply has HCP Terraform apply the runs that pushes and people start. It needs
+                          source.vcs and approval Auto, and is kept off while a Policy covers the Workspace.
+                          Leaving it out turns it off.
+                        type: boolean
+                      autoApplyRunTrigger:
+                        description: |-
+                          AutoApplyRunTrigger is autoApply for the runs that run triggers start. It works
+                          with any source.
+                        type: boolean
                       description:
                         description: Description of the remote workspace.
                         maxLength: 4096
@@ -385,6 +401,10 @@ spec:
                         - remote
                         - agent
                         type: string
+                      fileTriggers:
+                        description: FileTriggers, when false, has every push start
+                          a run, whichever files it changes.
+                        type: boolean
                       hclVars:
                         additionalProperties:
                           type: string
@@ -393,12 +413,230 @@ spec:
                           remote engine evaluates. They win over vars and varsFrom.
                         maxProperties: 256
                         type: object
+                      hclVarsFrom:
+                        description: |-
+                          HCLVarsFrom reads more such expressions from Secrets and ConfigMaps. They win
+                          over hclVars.
+                        items:
+                          description: An HCLVarSource gives one input variable whose
+                            value is an HCL expression.
+                          properties:
+                            configMapKeyRef:
+                              description: ConfigMapKeyRef reads it from a key of
+                                a ConfigMap.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            name:
+                              description: Name of the variable.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            secretKeyRef:
+                              description: SecretKeyRef reads it from a key of a Secret,
+                                and makes the variable sensitive.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: exactly one of the fields in [secretKeyRef configMapKeyRef]
+                              must be set
+                            rule: '[has(self.secretKeyRef),has(self.configMapKeyRef)].filter(x,x==true).size()
+                              == 1'
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
                       name:
                         description: |-
                           Name of the remote workspace. The default is made of the Workspace's
                           namespace and external name. Changing it renames the remote workspace.
                         pattern: ^[A-Za-z0-9_-]{1,90}$
                         type: string
+                      notifications:
+                        description: Notifications that HCP Terraform sends. Those
+                          that others add are left alone.
+                        items:
+                          description: An HCPNotification has HCP Terraform tell a
+                            destination of the remote workspace's runs.
+                          properties:
+                            emailAddresses:
+                              description: EmailAddresses are any others. Only Terraform
+                                Enterprise takes them.
+                              items:
+                                maxLength: 254
+                                minLength: 1
+                                type: string
+                              maxItems: 100
+                              type: array
+                              x-kubernetes-list-type: set
+                            emailUsers:
+                              description: EmailUsers are the email addresses of members
+                                of the organization.
+                              items:
+                                maxLength: 254
+                                minLength: 1
+                                type: string
+                              maxItems: 100
+                              type: array
+                              x-kubernetes-list-type: set
+                            enabled:
+                              description: Enabled is true by default.
+                              type: boolean
+                            name:
+                              description: Name of the notification. One that already
+                                has this name and type is taken over.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                            tokenSecretRef:
+                              description: TokenSecretRef selects the key with which
+                                a generic notification is signed.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            triggers:
+                              description: Triggers are the events to tell of.
+                              items:
+                                enum:
+                                - run:created
+                                - run:planning
+                                - run:needs_attention
+                                - run:applying
+                                - run:completed
+                                - run:errored
+                                - assessment:drifted
+                                - assessment:check_failure
+                                - assessment:failed
+                                type: string
+                              maxItems: 9
+                              type: array
+                              x-kubernetes-list-type: set
+                            type:
+                              description: Type of the destination.
+                              enum:
+                              - generic
+                              - slack
+                              - microsoft-teams
+                              - email
+                              type: string
+                            urlSecretRef:
+                              description: URLSecretRef selects the destination's
+                                URL.
+                              properties:
+                                key:
+                                  description: Key to read.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace of the object. Only a ClusterProviderConfig may choose one, and
+                                    its default is the provider's. Everything else reads its own namespace.
+                                  maxLength: 63
+                                  type: string
+                                optional:
+                                  description: Optional lets the object, or its key,
+                                    be missing.
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - name
+                          - type
+                          type: object
+                          x-kubernetes-validations:
+                          - message: urlSecretRef is needed with every type but email,
+                              and not with that
+                            rule: has(self.urlSecretRef) == (self.type != 'email')
+                          - message: tokenSecretRef needs the type generic
+                            rule: '!has(self.tokenSecretRef) || self.type == ''generic'''
+                          - message: emailUsers and emailAddresses need the type email
+                            rule: self.type == 'email' || !has(self.emailUsers) &&
+                              !has(self.emailAddresses)
+                        maxItems: 20
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        - type
+                        x-kubernetes-list-type: map
                       project:
                         description: Project that holds the remote workspace.
                         properties:
@@ -417,6 +655,117 @@ spec:
                             set
                           rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
                             == 1'
+                      remoteStateSharing:
+                        description: RemoteStateSharing says which remote workspaces
+                          may read the state.
+                        nullable: true
+                        properties:
+                          allWorkspaces:
+                            description: AllWorkspaces lets every one read it.
+                            type: boolean
+                          workspaces:
+                            description: Workspaces that may read it. Those that others
+                              add are left alone.
+                            items:
+                              description: An HCPRef names something in the organization.
+                              properties:
+                                id:
+                                  description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                                  pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                                  type: string
+                                name:
+                                  description: Name that it has there.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: exactly one of the fields in [name id] must
+                                  be set
+                                rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                                  == 1'
+                            maxItems: 256
+                            type: array
+                        type: object
+                        x-kubernetes-validations:
+                        - message: 'allWorkspaces already includes every workspace:
+                            remove it, or remove workspaces'
+                          rule: '!(has(self.allWorkspaces) && self.allWorkspaces &&
+                            has(self.workspaces) && size(self.workspaces) > 0)'
+                      runTasks:
+                        description: RunTasks are attached before each run. Those
+                          that others attach are left alone.
+                        items:
+                          description: An HCPRunTask has each run call one of the
+                            organization's run tasks.
+                          properties:
+                            enforcementLevel:
+                              description: EnforcementLevel is advisory (the default),
+                                or mandatory if a failure stops the run.
+                              enum:
+                              - advisory
+                              - mandatory
+                              type: string
+                            stages:
+                              description: Stages in which it is called. The default
+                                is post_plan.
+                              items:
+                                enum:
+                                - pre_plan
+                                - post_plan
+                                - pre_apply
+                                - post_apply
+                                type: string
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-type: set
+                            task:
+                              description: Task to call.
+                              properties:
+                                id:
+                                  description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                                  pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                                  type: string
+                                name:
+                                  description: Name that it has there.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: exactly one of the fields in [name id] must
+                                  be set
+                                rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                                  == 1'
+                          required:
+                          - task
+                          type: object
+                        maxItems: 64
+                        type: array
+                      runTriggers:
+                        description: |-
+                          RunTriggers are remote workspaces whose applies start a run in this one. Those
+                          that others add are left alone.
+                        items:
+                          description: An HCPRef names something in the organization.
+                          properties:
+                            id:
+                              description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                              pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                              type: string
+                            name:
+                              description: Name that it has there.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: exactly one of the fields in [name id] must be
+                              set
+                            rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                              == 1'
+                        maxItems: 20
+                        type: array
                       sensitiveVars:
                         description: |-
                           SensitiveVars names input variables to make sensitive, beside those that
@@ -426,6 +775,29 @@ spec:
                         maxItems: 256
                         type: array
                         x-kubernetes-list-type: set
+                      speculativePlans:
+                        description: SpeculativePlans says whether HCP Terraform plans
+                          the pull requests of source.vcs.
+                        type: boolean
+                      sshKey:
+                        description: SSHKey is the organization's key with which runs
+                          clone private modules.
+                        properties:
+                          id:
+                            description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                            pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                            type: string
+                          name:
+                            description: Name that it has there.
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: exactly one of the fields in [name id] must be
+                            set
+                          rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                            == 1'
                       tags:
                         description: Tags of the remote workspace. Those that others
                           add are left alone.
@@ -435,6 +807,147 @@ spec:
                         maxItems: 64
                         type: array
                         x-kubernetes-list-type: set
+                      teamAccess:
+                        description: TeamAccess says what teams may do. The access
+                          of other teams is left alone.
+                        items:
+                          description: HCPTeamAccess is what one team may do in the
+                            remote workspace.
+                          properties:
+                            access:
+                              description: Access is one of the fixed sets of permissions,
+                                or custom.
+                              enum:
+                              - read
+                              - plan
+                              - write
+                              - admin
+                              - custom
+                              type: string
+                            custom:
+                              description: Custom holds the permissions when access
+                                is custom.
+                              nullable: true
+                              properties:
+                                runTasks:
+                                  description: RunTasks lets the team manage the remote
+                                    workspace's run tasks.
+                                  type: boolean
+                                runs:
+                                  description: Runs is read, plan or apply.
+                                  enum:
+                                  - read
+                                  - plan
+                                  - apply
+                                  type: string
+                                sentinelMocks:
+                                  description: SentinelMocks is none or read.
+                                  enum:
+                                  - none
+                                  - read
+                                  type: string
+                                stateVersions:
+                                  description: StateVersions is none, read-outputs,
+                                    read or write.
+                                  enum:
+                                  - none
+                                  - read-outputs
+                                  - read
+                                  - write
+                                  type: string
+                                variables:
+                                  description: Variables is none, read or write.
+                                  enum:
+                                  - none
+                                  - read
+                                  - write
+                                  type: string
+                                workspaceLocking:
+                                  description: WorkspaceLocking lets the team lock
+                                    and unlock the remote workspace.
+                                  type: boolean
+                              type: object
+                            team:
+                              description: Team that gets the access.
+                              properties:
+                                id:
+                                  description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                                  pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                                  type: string
+                                name:
+                                  description: Name that it has there.
+                                  maxLength: 255
+                                  minLength: 1
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: exactly one of the fields in [name id] must
+                                  be set
+                                rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                                  == 1'
+                          required:
+                          - access
+                          - team
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'custom needs access: custom'
+                            rule: '!has(self.custom) || self.access == ''custom'''
+                        maxItems: 128
+                        type: array
+                      triggerPatterns:
+                        description: |-
+                          TriggerPatterns are globs from the repository's root. Only a push that changes a
+                          matching file starts a run.
+                        items:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                      triggerPrefixes:
+                        description: |-
+                          TriggerPrefixes are directories. Only a push that changes one of them, or the
+                          working directory, starts a run.
+                        items:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                      variableDescriptions:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          VariableDescriptions are shown beside the input and environment variables of
+                          these names. Each has up to 450 characters.
+                        maxProperties: 512
+                        type: object
+                      variableSets:
+                        description: |-
+                          VariableSets are attached before each run, and a change to this list starts one.
+                          Those that others attach are left alone.
+                        items:
+                          description: An HCPRef names something in the organization.
+                          properties:
+                            id:
+                              description: ID that it has there, such as ws-SihZTyXKfNXUWuUa.
+                              pattern: ^[a-z]+-[A-Za-z0-9]{1,64}$
+                              type: string
+                            name:
+                              description: Name that it has there.
+                              maxLength: 255
+                              minLength: 1
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: exactly one of the fields in [name id] must be
+                              set
+                            rule: '[has(self.name),has(self.id)].filter(x,x==true).size()
+                              == 1'
+                        maxItems: 64
+                        type: array
                       workingDirectory:
                         description: |-
                           WorkingDirectory is the root module's directory in what is uploaded, or in
@@ -447,6 +960,13 @@ spec:
                         nothing else
                       rule: has(self.agentPool) == (has(self.executionMode) && self.executionMode
                         == 'agent')
+                    - message: a workspace has triggerPatterns or triggerPrefixes,
+                        and not both
+                      rule: '!has(self.triggerPatterns) || !has(self.triggerPrefixes)'
+                    - message: 'with fileTriggers false every push starts a run: remove
+                        it, or remove triggerPatterns and triggerPrefixes'
+                      rule: '!has(self.fileTriggers) || self.fileTriggers || !has(self.triggerPatterns)
+                        && !has(self.triggerPrefixes)'
                   historyLimit:
                     description: |-
                       HistoryLimit is how many ended runs are kept, with their plans and logs. The
@@ -1036,6 +1556,16 @@ spec:
                 x-kubernetes-validations:
                 - message: pullRequests needs source.git, which names the repository
                   rule: '!has(self.pullRequests) || has(self.source.git)'
+                - message: 'hcp.autoApply needs source.vcs: with any other source,
+                    approval says which plans are applied'
+                  rule: '!has(self.hcp) || !has(self.hcp.autoApply) || !self.hcp.autoApply
+                    || has(self.source.vcs)'
+                - message: 'with hcp.autoApply or hcp.autoApplyRunTrigger, HCP Terraform
+                    applies plans that nobody has approved: remove them, or set approval
+                    to Auto'
+                  rule: '!has(self.hcp) || !has(self.approval) || self.approval ==
+                    ''Auto'' || !(has(self.hcp.autoApply) && self.hcp.autoApply ||
+                    has(self.hcp.autoApplyRunTrigger) && self.hcp.autoApplyRunTrigger)'
               managementPolicies:
                 default:
                 - '*'

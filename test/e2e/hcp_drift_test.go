@@ -55,7 +55,7 @@ func hcpChecksDriftInTurns(t *testing.T, e hcpEnv) {
 	e.Patch(objects[changed], "spec: {forProvider: {hcp: {description: Ours}}}")
 	e.Eventually("the description", func() bool { return members[changed].settings().Description == "Ours" })
 	e.Patch(objects[changed], "spec: {forProvider: {vars: {size: 2}, drift: {interval: 1h}}}")
-	e.waitOutput(objects[changed], "size", "2")
+	e.waitOutput(objects[changed], "size", `"2"`)
 	if slices.ContainsFunc(members[changed].remote.Runs(), func(r hcpfake.Run) bool { return r.PlanOnly }) || holds[next].Reached() {
 		t.Error("a third check has begun")
 	}

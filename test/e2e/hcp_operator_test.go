@@ -3,9 +3,11 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/hashicorp/go-tfe"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
+	"github.com/terraplane/provider-terraplane/internal/devenv/controlplane"
 	"github.com/terraplane/provider-terraplane/internal/expect"
 	"github.com/terraplane/provider-terraplane/internal/terraform/source/sourcetest"
 	"github.com/terraplane/provider-terraplane/test/harness"
@@ -105,7 +108,7 @@ func hcpTakesOverFromTheOperator(t *testing.T, e hcpEnv) {
 
 	// HCP Terraform applies a push by itself, and starts a run when the other workspace is applied.
 	push("second")
-	e.wantRuns(tfe.RunApplied, tfe.RunApplied)
+	e.remote.WaitForRun(t, hcpfake.InStatus(tfe.RunApplied), func(r hcpfake.Run) bool { return r.Message == "second" })
 	_, err = network.Upload(ctx, map[string]string{"main.tf": "# network"})
 	e.check(err)
 	_, err = network.StartRun(ctx, tfe.RunCreateOptions{})
@@ -171,4 +174,23 @@ func hcpTreatsVariableSetsAsInputs(t *testing.T, e hcpEnv) {
 		accounts = append(accounts, r.Variables[0].Value)
 	}
 	expect.Equal(t, "accounts of the runs", accounts, []string{"staging", "production", "staging"})
+}
+
+// The manual's objects of hashicorp/tfe are left out, since no test has that plugin.
+func hcpFollowsTheOrganizationPage(t *testing.T, e hcpEnv) {
+	project, pool := e.srv.AddProject(hcpfake.Organization, "Shop"), e.srv.AddAgentPool(hcpfake.Organization, "shop")
+	e.srv.AddTeam("developers")
+	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readText(t, "../../docs/hcp-organization.md"), -1)
+	installation, err := controlplane.DecodeFS(fstest.MapFS{"tfe.yaml": {Data: []byte(blocks[0][1])}})
+	e.check(err)
+	expect.Equal(t, "objects that install the kinds", len(installation), 2)
+	for _, u := range installation {
+		e.check(e.Client.Create(t.Context(), u, client.DryRunAll, client.FieldValidation("Strict")))
+	}
+
+	ws := e.WaitReady(e.Applyf("%s", strings.Replace(blocks[2][1], "name: hcp}", "name: "+e.name+"}", 1)))
+	_, name, _ := strings.Cut(e.atProvider(ws).RemoteWorkspace.URL, "/workspaces/")
+	e.remote = e.srv.Workspace(name)
+	got := e.settings()
+	expect.Equal(t, "project, pool and teams", append([]string{got.Project.ID, got.AgentPool.ID}, e.remote.Attachments()...), []string{project, pool, "team developers: write"})
 }

@@ -39,6 +39,7 @@ func TestHCP(t *testing.T) {
 		"operator":  hcpTakesOverFromTheOperator,
 		"sets":      hcpTreatsVariableSetsAsInputs,
 		"adoption":  hcpAdoptsWorkspace,
+		"manual":    hcpFollowsTheOrganizationPage,
 		"observing": hcpObserverOnlyPlans,
 		"deletion":  hcpDestroysWhatWasApplied,
 		"orphan":    hcpFindsOrphanAgain,

@@ -30,6 +30,8 @@ func (s *scope) progress() progress.Progress {
 		return s.progressBeforeRun()
 	case s.credentialsAreUntried():
 		return progress.Reconciling(v1alpha1.ReasonPlanning, "The credentials from another Secret are being tried.")
+	case s.autoApplyRefusal != nil:
+		return progress.FromError(s.autoApplyRefusal)
 	case d.MayApply(ledger) || s.currentInputs() == ledger.Applied:
 		return progress.Applied()
 	}
