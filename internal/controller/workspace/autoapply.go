@@ -17,7 +17,7 @@ const reasonAutoApplyRefused = "AutoApplyRefused"
 // contradiction is no error in the inputs: those stop the sync that turns auto-apply off.
 func suspendAutoApply(_ context.Context, s *scope) error {
 	live, d, l := s.inputs.snapshot, &s.desired, s.record.ledger
-	if live.HCP == nil || !d.MayCreate && !d.MayUpdate {
+	if live.HCP == nil || !d.MayApply(l) && !d.Deleting {
 		return nil
 	}
 	if !live.WantsAutoApply() {
