@@ -24,6 +24,9 @@ const (
 	reasonInUse event.Reason = "UsageAccounting"
 )
 
+// pageSize bounds the memory that a count takes, however many users there are.
+const pageSize = 500
+
 // A reconciler counts a configuration's users, and keeps its finalizer while there are
 // any. Unlike crossplane-runtime's, it writes only what has changed.
 type reconciler struct {
@@ -71,17 +74,22 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // countUsers deletes each usage that has no owner, as after a restore. If its user
 // still exists, that makes it again.
 func (r *reconciler) countUsers(ctx context.Context, config client.Object) (users int64, _ error) {
-	usages := &v1alpha1.ProviderConfigUsageList{}
 	labels := client.MatchingLabels{xpv2.LabelKeyProviderName: config.GetName(), xpv2.LabelKeyProviderKind: r.kind}
-	if err := r.client.List(ctx, usages, labels, client.InNamespace(config.GetNamespace())); ignoreMissingCRD(err) != nil {
-		return 0, errors.Wrap(err, "cannot list ProviderConfigUsages")
-	}
-	for _, usage := range usages.Items {
-		if metav1.GetControllerOf(&usage) != nil {
-			users++
-		} else if err := r.client.Delete(ctx, &usage); client.IgnoreNotFound(err) != nil {
-			return 0, errors.Wrap(err, "cannot delete ProviderConfigUsage")
+	for next := ""; ; {
+		page := &v1alpha1.ProviderConfigUsageList{}
+		err := r.client.List(ctx, page, labels, client.InNamespace(config.GetNamespace()), client.Limit(pageSize), client.Continue(next))
+		if ignoreMissingCRD(err) != nil {
+			return 0, errors.Wrap(err, "cannot list ProviderConfigUsages")
+		}
+		for _, usage := range page.Items {
+			if metav1.GetControllerOf(&usage) != nil {
+				users++
+			} else if err := r.client.Delete(ctx, &usage); client.IgnoreNotFound(err) != nil {
+				return 0, errors.Wrap(err, "cannot delete ProviderConfigUsage")
+			}
+		}
+		if next = page.Continue; next == "" {
+			return users, nil
 		}
 	}
-	return users, nil
 }
