@@ -5,7 +5,9 @@ metadata:
   namespace: crossplane-system
 spec:
   selector:
-    matchLabels:
-      app.kubernetes.io/name: provider-terraplane
+    matchExpressions:
+      - key: app.kubernetes.io/name
+        operator: In
+        values: [provider-terraplane, provider-terraplane-shard]
   podMetricsEndpoints:
     - port: metrics

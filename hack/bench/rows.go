@@ -23,6 +23,9 @@ var coreRows = []row{
 	{"{all-objects} resources, {all-restart-s} s after a restart: operations", "{all-restart-operations}", "{all-objects} objects", timesBaseline(0.1)},
 	{"{all-objects} resources, {all-restart-s} s after a restart: applies", "{all-restart-applies}", "{all-objects} objects", none},
 	{"{all-objects} resources, {all-restart-s} s after a restart: API writes", "{all-restart-writes}", "{all-objects} objects", none},
+	{"{three-shards-objects} resources, the busiest of three shards: CPU", "{three-shards-cpu-s} s", "{one-shard-cpu-s} s without shards", timesBaseline(0.4)},
+	{"The same: reconciles", "{three-shards-reconciles}", "{one-shard-reconciles} without shards", timesBaseline(0.4)},
+	{"The same: requests to the API server", "{three-shards-requests}", "{one-shard-requests} without shards", timesBaseline(0.4)},
 	{"Memory beside {cluttered-objects} unrelated Secrets and ConfigMaps", "{cluttered-MiB} MiB", "{uncluttered-MiB} MiB without", timesBaseline(1.1)},
 
 	{"Beside upjet, {peer-objects} resources: time until all are Ready", "{peer-terraplane-create-s} s", "{peer-upjet-create-s} s, upjet", target{}},

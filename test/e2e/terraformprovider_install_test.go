@@ -24,6 +24,7 @@ func TestTerraformProviders(t *testing.T) {
 	e.step("providers with the same types keep separate records", installTwice)
 	e.step("a namespaced config needs permission", installNamespacedConfigs)
 	e.step("Policies gate the kinds", installGatedKinds)
+	e.step("a shard serves the kinds too", installInShards)
 	e.step("a restart needs no plugin", installAcrossRestart)
 	e.step("an uninstall keeps CRDs, objects and records", installAcrossUninstall)
 }

@@ -105,7 +105,7 @@ func (e workspaceEnv) workspace(name, source string, fields ...string) harness.O
 	}
 	for _, field := range fields {
 		switch key, _, _ := strings.Cut(field, ":"); key {
-		case "annotations", "namespace":
+		case "annotations", "labels", "namespace":
 			metadata.WriteString("\n  " + field)
 		case "managementPolicies", "providerConfigRef", "writeConnectionSecretToRef":
 			spec.WriteString("\n  " + field)
