@@ -161,7 +161,7 @@ func planMovesBeforeApproval(e shardEnv) {
 
 	e.move(ws, blue)
 	n.webhook.answer(http.StatusServiceUnavailable)
-	approval := e.NewUser("reviewer", "terraplane-reviewer").Approve(ws, planned.PlanID)
+	approval := e.NewUser("reviewer", harness.RoleReviewer).Approve(ws, planned.PlanID)
 	applied := e.waitRun(ws, "Succeeded")
 	expect.Equal(e.t, "the run and its plan", []string{applied.ID, applied.PlanID}, []string{planned.ID, planned.PlanID})
 	e.WaitFor(approval, "an owner", func(o harness.Object) bool { return len(o.GetOwnerReferences()) == 1 })
@@ -169,10 +169,10 @@ func planMovesBeforeApproval(e shardEnv) {
 
 	expect.Equal(e.t, "Ready", e.WaitCondition(notifier, "Ready.blue", metav1.ConditionFalse, "503").Condition("Ready").Status, metav1.ConditionTrue)
 	n.webhook.answer(http.StatusOK)
-	expect.Equal(e.t, "why it is resolved", n.wantNext("AwaitingApproval.resolved waiting").Data.Reason, "Approved")
+	e.wantText("the end of the wait", n.wantNext("AwaitingApproval.resolved waiting").Data.Message, "approved by reviewer")
 	e.WaitFor(notifier, "the shard's condition to go", func(o harness.Object) bool { return o.Condition("Ready.blue").Status == "" })
 
-	// The old shard would report the Workspace's deletion, if it still held the incident.
+	// The old shard would end the incident a second time, if it still held it.
 	e.move(ws, shard.Default)
 	e.setVars(ws, "{value: second}")
 	n.wantNext("AwaitingApproval.began waiting")
