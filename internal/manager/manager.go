@@ -206,7 +206,7 @@ func newRuntime(mgr manager.Manager, o Options) (*lifecycle.Runtime, error) {
 // addInputs sets rt.Inputs and rt.Shards. The list of shards is a ConfigMap, and is followed
 // through the watch of inputs, so that an install without shards needs no further watch.
 func addInputs(mgr manager.Manager, rt *lifecycle.Runtime, o Options) error {
-	rt.Shards = shard.NewRegistry(rt.Live, o.Namespace, o.Shard, o.Log, rt.WakeAll)
+	rt.Shards = shard.NewRegistry(rt.Live, o.Namespace, o.Shard, o.Log, rt.ShardsChanged)
 	registry := async.Key{Kind: shard.RegistryName}
 	rt.Inputs = &inputs.Resolver{Client: mgr.GetClient(), Namespace: o.Namespace, Watcher: inputs.NewWatcher(func(reader async.Key) {
 		if reader == registry {

@@ -28,7 +28,7 @@ type Registry struct {
 	key     client.ObjectKey
 	self    Name
 	log     logr.Logger
-	changed func(context.Context)
+	changed func()
 	stale   chan struct{}
 
 	// reading is held for a whole read, so that an older answer cannot replace a newer one.
@@ -48,7 +48,7 @@ type registered struct {
 
 // NewRegistry returns a Registry that calls changed when an answer that it has given no
 // longer holds. c must not read from a cache.
-func NewRegistry(c client.Client, namespace string, self Name, log logr.Logger, changed func(context.Context)) *Registry {
+func NewRegistry(c client.Client, namespace string, self Name, log logr.Logger, changed func()) *Registry {
 	return &Registry{
 		client: c, key: client.ObjectKey{Namespace: namespace, Name: RegistryName}, self: self, log: log, changed: changed,
 		stale: make(chan struct{}, 1), required: self != Default,
@@ -150,7 +150,7 @@ func (r *Registry) sync(ctx context.Context) error {
 	}
 	now, err := r.read(ctx)
 	if err == nil && before != nil && (now.exists != before.exists || !slices.Equal(now.names, before.names)) {
-		r.changed(ctx)
+		r.changed()
 	}
 	return err
 }

@@ -203,7 +203,7 @@ func testIndex(t *testing.T, f *fixture) {
 
 func testRegistry(t *testing.T, f *fixture) {
 	var changes atomic.Int32
-	start := func(name Name, changed func(context.Context)) *Registry {
+	start := func(name Name, changed func()) *Registry {
 		r := NewRegistry(f.source.Client, namespace, name, logr.Discard(), changed)
 		go func() { _ = r.Start(t.Context()) }()
 		return r
@@ -219,16 +219,16 @@ func testRegistry(t *testing.T, f *fixture) {
 		expect.NoError(t, err)
 		return names
 	}
-	first := start(Default, func(context.Context) { changes.Add(1) })
+	first := start(Default, func() { changes.Add(1) })
 	expect.Equal(t, "shards are in use", inUse(first), false)
 
 	first.NoteMove()
 	expect.Equal(t, "shards are in use after a move", inUse(first), true)
 	f.eventually("those who asked to be told", func() bool { return changes.Load() == 1 })
-	expect.Equal(t, "shards are in use after a restart", inUse(start(Default, func(context.Context) {})), true)
+	expect.Equal(t, "shards are in use after a restart", inUse(start(Default, func() {})), true)
 
-	a := start("a", func(context.Context) {})
-	start("b", func(context.Context) {})
+	a := start("a", func() {})
+	start("b", func() {})
 	f.eventually("both shards", func() bool { return slices.Equal(others(first), []Name{"a", "b"}) })
 	f.eventually("the others of a", func() bool { return slices.Equal(others(a), []Name{Default, "b"}) })
 }

@@ -2,6 +2,9 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -109,4 +112,17 @@ func (e shardEnv) changes(p *harness.Provider, o harness.Object) (all []string) 
 		}
 	}
 	return all
+}
+
+// unservedByTheManual runs the manual's command that lists the objects of unknown shards.
+func (e shardEnv) unservedByTheManual() string {
+	e.t.Helper()
+	command := regexp.MustCompile(`kubectl get terraplane -A[^\x60]*`).FindString(readText(e.t, "../../docs/shards.md"))
+	cmd := exec.CommandContext(e.t.Context(), "sh", "-c", strings.Replace(command, "team-a", string(blue), 1))
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig(), "KUBECACHEDIR="+e.t.TempDir())
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		e.t.Fatalf("%s: %v\n%s", command, err, out)
+	}
+	return string(out)
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,14 +17,16 @@ import (
 
 func TestShards(t *testing.T) {
 	t.Parallel()
-	first := workspaceEnv{Env: harness.New(t, harness.WithJobs(), harness.WithMaxConcurrentRuns(16), harness.WithLeaderElection()), t: t}
+	first := workspaceEnv{Env: harness.New(t, harness.WithJobs(), harness.WithMaxConcurrentRuns(16), harness.WithLeaderElection(), harness.Stopped()), t: t}
 	first.Timeout = workspaceTimeout
 	first.AllowJobs()
 	first.PostgresConfig("db")
 	deployment := shardDeployment(t, blue)
+	requests := first.LogRequests()
+	first.Provider.Start()
 	e := shardEnv{speculativeEnv: speculativeEnv{runsEnv{first}}, blue: first.NewShard(deployment.Spec.Template.Spec.Containers[0].Args...)}.in(t)
 	e.wantLikeTheFirst(deployment)
-	aShardJoins(e)
+	aShardJoins(e, requests)
 
 	for name, test := range map[string]func(shardEnv){
 		"a Workspace moves during its apply":        workspaceMovesDuringApply,
@@ -43,7 +46,7 @@ func TestShards(t *testing.T) {
 	}
 }
 
-func aShardJoins(e shardEnv) {
+func aShardJoins(e shardEnv, requests *harness.RequestLog) {
 	const spec = "forProvider: {min: 1, max: 9}"
 	early := e.createInBlue("random.Integer", "early", spec)
 	stray := e.Apply(kindManifest("random.Integer", "{name: stray, labels: {"+shard.Label+": nobody}}", spec))
@@ -63,6 +66,18 @@ func aShardJoins(e shardEnv) {
 	}
 	expect.Equal(e.t, "what is cached", []bool{caches(e.Provider, "Pet"), caches(e.Provider, "Integer"), caches(e.blue, "Pet"), caches(e.blue, "Integer")}, []bool{true, false, false, true})
 	expect.Equal(e.t, "the finalizers of an object that no shard serves", e.Get(stray).GetFinalizers(), nil)
+	unserved := e.unservedByTheManual()
+	expect.Equal(e.t, "the manual's command finds stray, early and reader",
+		[]bool{strings.Contains(unserved, "/stray "), strings.Contains(unserved, "/early "), strings.Contains(unserved, "/reader ")}, []bool{true, false, false})
+
+	// Polls ask nothing about the object in the other shard, and its next change still arrives.
+	e.Patch(reader, fmt.Sprintf("metadata: {annotations: {crossplane.io/poll-interval: 1s, %s: 'true'}}", allowReplaceKey))
+	e.kinds.waitPolls(reader, 3)
+	requests.Take()
+	e.kinds.waitPolls(reader, 2)
+	expect.Equal(e.t, "the requests for Integers", slices.DeleteFunc(requests.Take(), func(r string) bool { return !strings.Contains(r, "/integers") }), nil)
+	e.Patch(early, fmt.Sprintf("{metadata: {annotations: {%s: 'true'}}, spec: {forProvider: {min: 10, max: 10}}}", allowReplaceKey))
+	e.kinds.waitField(reader, "status.atProvider.length", "10")
 
 	// A ProviderConfig counts the users of all shards.
 	config := e.Applyf("{apiVersion: %s, kind: ProviderConfig, metadata: {name: counted}, spec: {}}", v1alpha1.GroupVersion)

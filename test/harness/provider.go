@@ -59,11 +59,13 @@ func newProvider(e *Env, binary string, s settings) *Provider {
 }
 
 // NewShard returns another controller of the same install, with the settings of the first and
-// more flags, such as --shard. It is not running yet.
+// more flags, such as --shard. It does not take over the first one's addresses, and is not
+// running yet.
 func (e *Env) NewShard(args ...string) *Provider {
 	e.tb.Helper()
 	s := e.Provider.settings
-	s.args, s.workDir = slices.Concat(s.args, args), ""
+	shared := slices.DeleteFunc(slices.Clone(s.args), func(arg string) bool { return strings.Contains(arg, "-bind-address=") })
+	s.args, s.workDir = append(shared, args...), ""
 	p := newProvider(e, e.Provider.binary, s)
 	p.Watch = slices.Clone(e.Provider.Watch)
 	return p

@@ -83,6 +83,7 @@ func TestArchive(t *testing.T) {
 		filepath.Join(dir, "cluster/rbac/reviewer.yaml"):                            "name: terraplane-reviewer",
 		filepath.Join(dir, "cluster/crossplane/provider.yaml"):                      "package: registry.example.org/acme/terraplane:" + version + "\n",
 		filepath.Join(dir, "cluster/standalone/provider.yaml"):                      "image: registry.example.org/acme/terraplane:" + version + "\n",
+		filepath.Join(dir, "cluster/shard/deployment.yaml"):                         "image: registry.example.org/acme/terraplane:" + version + "\n",
 		filepath.Join(dir, "package/crds/terraplane.crossplane.io_workspaces.yaml"): "kind: CustomResourceDefinition",
 	} {
 		if got, err := os.ReadFile(name); !bytes.Contains(got, []byte(want)) {

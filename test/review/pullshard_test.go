@@ -17,7 +17,7 @@ func TestEachShardCommentsOnAPullRequest(t *testing.T) {
 	t.Parallel()
 	repo := newGiteaProject(t, gitea.Files{"network/main.tf": "", "app/main.tf": ""})
 	e := newPullEnv(t)
-	e.NewShard("--shard=blue", "--receiver-bind-address=0").Start()
+	e.NewShard("--shard=blue").Start()
 	repo.AddWebhook(t, e.receiverURL, webhookSecret)
 	e.putToken(repo.newToken(t))
 	pullRequests := "pullRequests: {forge: Gitea, secretRef: {name: forge}, interval: 1h, " + e.config("{execution: Job}") + "}"

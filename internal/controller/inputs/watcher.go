@@ -87,6 +87,17 @@ func (w *Watcher) Changed(object async.Key) {
 	w.wakeReaders(object)
 }
 
+// ChangedKinds wakes the readers of all objects of some kinds.
+func (w *Watcher) ChangedKinds(matches func(kind string) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for object := range w.readers {
+		if matches(object.Kind) {
+			w.wakeReaders(object)
+		}
+	}
+}
+
 func (w *Watcher) wakeReaders(object async.Key) {
 	for reader := range w.readers[object] {
 		w.woken[reader] = true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,12 +34,16 @@ type allShards struct {
 // newAllShards returns an allShards whose watches end with ctx.
 func (rt *Runtime) newAllShards(ctx context.Context, d *Definition) *allShards {
 	source := shard.Source{Client: rt.LiveWatch, Namespaces: rt.Namespaces, GVK: d.GVK, Object: d.Cached, NewList: func() client.ObjectList { return managedList(d) }}
+	kind := d.GVK.GroupKind().String()
 	_, isWorkspace := d.Cached.(*v1alpha1.Workspace)
 	return &allShards{
 		lookup: &shard.Lookup{
 			Source: source, Lifetime: ctx, WatchWhole: isWorkspace, // Its spec says which namespaces may learn of a change.
-			Changed: func(obj client.Object) { rt.wakeReadersOf(d.GVK.GroupKind().String(), obj) },
-			Lost:    func() { rt.WakeAll(ctx) },
+			Changed: func(obj client.Object) { rt.wakeReadersOf(kind, obj) },
+			Lost: func() {
+				// The prefix also covers the keys of SharedWith.
+				rt.Inputs.Watcher.ChangedKinds(func(read string) bool { return strings.HasPrefix(read, kind) })
+			},
 		},
 		index: &shard.Index{Source: source, Lifetime: ctx, Indexes: d.Indexes, Idle: shard.DefaultIndexIdle},
 	}
@@ -58,10 +63,9 @@ func (rt *Runtime) allShardsOf(ctx context.Context, kind schema.GroupKind) (*all
 	return nil, nil
 }
 
-// WakeAll reconciles all of this shard's managed resources, and whatever watches ShardsKey.
-func (rt *Runtime) WakeAll(ctx context.Context) {
-	rt.WakeMatching(ctx, func(client.Object) bool { return true })
-	rt.Inputs.Watcher.Changed(ShardsKey)
+// ShardsChanged wakes whatever has read a managed resource, or watches ShardsKey.
+func (rt *Runtime) ShardsChanged() {
+	rt.Inputs.Watcher.ChangedKinds(func(kind string) bool { return kind == ShardsKey.Kind || strings.Contains(kind, "."+v1alpha1.Group) })
 }
 
 // GetFromAnyShard reads a managed resource that another refers to. Whoever watches its key is
