@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -75,7 +74,9 @@ func aShardJoins(e shardEnv, requests *harness.RequestLog) {
 	e.kinds.waitPolls(reader, 3)
 	requests.Take()
 	e.kinds.waitPolls(reader, 2)
-	expect.Equal(e.t, "the requests for Integers", slices.DeleteFunc(requests.Take(), func(r string) bool { return !strings.Contains(r, "/integers") }), nil)
+	if sent := strings.Join(requests.Take(), "\n"); strings.Contains(sent, "/integers") {
+		e.t.Errorf("polls read the other shard's object:\n%s", sent)
+	}
 	e.Patch(early, fmt.Sprintf("{metadata: {annotations: {%s: 'true'}}, spec: {forProvider: {min: 10, max: 10}}}", allowReplaceKey))
 	e.kinds.waitField(reader, "status.atProvider.length", "10")
 
