@@ -36,8 +36,8 @@ type Address struct {
 func ParseAddress(text string) (Address, error) {
 	text = strings.TrimSpace(text)
 	if isLocal(text) {
-		dir, subdir := cutSubdir(text)
-		return Address{Local: dir, Source: v1alpha1.Source{Path: cleanSubdir(subdir)}}, nil
+		dir, subdir := cutSubdir(text[1:]) // Two slashes at the start belong to an absolute path.
+		return Address{Local: text[:1] + dir, Source: v1alpha1.Source{Path: cleanSubdir(subdir)}}, nil
 	}
 	address, query, _ := strings.Cut(text, "?")
 	getter := ""

@@ -16,6 +16,7 @@ func FuzzParseAddress(f *testing.F) {
 		"../infra//modules/db/", "git::https://me:" + password + "@example.com/infra.git//db?ref=v1", "git@example.com:infra.git",
 		"github.com/acme/infra/modules//db", "acme/db/aws//a/../b@~> 1.4", "https://example.com/db.zip//*?checksum=sha256:0&archive=zip",
 		"oci://example.com/db?tag=v1", "ftp://me:" + password + "@example.com/%zz", "git::-oProxyCommand=x@host:a", "s3::x",
+		"//", "//infra//db",
 	} {
 		f.Add(text)
 	}
