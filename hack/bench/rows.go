@@ -11,7 +11,7 @@ var coreRows = []row{
 	{"Poll of a Role: API requests", "{poll-role-plugin-requests}", "{poll-role-plugin-polls} polls", none},
 	{"Result to Ready, API requests: a Role, with a new external name", "{role-ready-requests}", "{role-create-requests} for the whole create", atMost(3, "")},
 	{"The same for Bytes, with a connection Secret too", "{bytes-ready-requests}", "{bytes-create-requests} for the whole create", atMost(4, "")},
-	{"The same for a Workspace", "{workspace-ready-requests}", "{workspace-create-requests} for the whole create", atMost(2, "")},
+	{"The same for a Workspace", "{workspace-ready-requests} in a row, and {workspace-alongside-requests} beside them", "{workspace-create-requests} for the whole create", atMost(2, "")},
 
 	{"{all-objects} resources: time until all are Ready", "{all-create-s} s", "{tenth-create-s} s for {tenth-objects}", timesBaseline(10 * linear)},
 	{"{all-objects} resources: CPU until all are Ready", "{all-create-cpu-s} s", "{tenth-create-cpu-s} s for {tenth-objects}", timesBaseline(10 * linear)},

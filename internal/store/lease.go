@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -49,6 +50,9 @@ type Lease struct {
 	giveUp    *time.Timer
 	stop      context.CancelFunc // Ends the renewals.
 	releasing atomic.Bool
+
+	// tidying is nil unless DropSparesInBackground was called.
+	tidying *sync.WaitGroup
 }
 
 // Acquire takes the record's lease and commits parts in the same write. Like Commit,
@@ -177,9 +181,7 @@ func (l *Lease) TryRelease(ctx context.Context, parts Parts, retry func(error) b
 	l.cancel(err)
 	l.stop()
 	if err == nil {
-		l.record.mu.Lock()
-		defer l.record.mu.Unlock()
-		l.record.dropSpares(ctx)
+		l.dropSpares(ctx)
 	}
 	return err
 }

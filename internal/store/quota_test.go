@@ -2,6 +2,7 @@ package store
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/pkg/errors"
@@ -74,6 +75,19 @@ func TestResultGoesToSpares(t *testing.T) {
 	wantPart(t, s, "state", state)
 	wantPart(t, s, "outputs", large(3))
 	wantSecrets(t, s, 3)
+}
+
+func TestOnlyUnusedSparesAreDroppedInTheBackground(t *testing.T) {
+	s := newStore(t, still)
+	l := reserveAndAcquire(t, s, 3)
+	var tidying sync.WaitGroup
+	l.DropSparesInBackground(&tidying)
+	fill(t, s)
+	state := noise(1, 2<<20)
+	expect.NoError(t, l.Release(t.Context(), Parts{"state": state}, ignore))
+	tidying.Wait()
+	wantPart(t, s, "state", state)
+	wantSecrets(t, s, 1+len(load(t, s).Chunks("state")))
 }
 
 func TestAWaitingResultBlocksNewReservations(t *testing.T) {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -105,8 +106,33 @@ func (r *Record) fillSpare(ctx context.Context, name string, data []byte) error 
 // dropSpares deletes the spare chunks that the loaded version does not use. It must
 // not be called while a write is filling one.
 func (r *Record) dropSpares(ctx context.Context) {
+	r.store.deleteSpares(ctx, r.key, r.takeUnusedSpares())
+}
+
+func (r *Record) takeUnusedSpares() []string {
+	unused := r.manifest.unused(r.spares.names)
+	r.spares = spares{}
+	return unused
+}
+
+func (s *Store) deleteSpares(ctx context.Context, key Key, names []string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropSparesTimeout)
 	defer cancel()
-	r.store.deleteUnused(ctx, r.manifest, r.spares.names)
-	r.spares = spares{}
+	s.deleteUnused(ctx, manifest{Key: key}, names)
+}
+
+// DropSparesInBackground lets Release return as soon as the result is stored, so that it
+// can be reported. The unused spare chunks are deleted by a goroutine of tidying.
+func (l *Lease) DropSparesInBackground(tidying *sync.WaitGroup) { l.tidying = tidying }
+
+func (l *Lease) dropSpares(ctx context.Context) {
+	r := l.record
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if l.tidying == nil {
+		r.dropSpares(ctx)
+		return
+	}
+	unused := r.takeUnusedSpares()
+	l.tidying.Go(func() { r.store.deleteSpares(ctx, r.key, unused) })
 }

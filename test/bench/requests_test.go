@@ -2,11 +2,16 @@ package bench
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/terraplane/provider-terraplane/test/harness"
 )
+
+// notAwaited matches the requests of a Workspace that Ready does not wait for. They delete the
+// store's spare Secrets, and publish the view of the state.
+var notAwaited = regexp.MustCompile(`^DELETE .*/secrets/|^POST .*/secrets$`)
 
 // BenchmarkRequestsUntilReady creates objects one at a time, and counts the API requests
 // between the write that stores a create's result and the one that shows Ready. The
@@ -25,7 +30,7 @@ func BenchmarkRequestsUntilReady(b *testing.B) {
 			return e.Applyf(`{apiVersion: terraplane.crossplane.io/v1alpha1, kind: Workspace, metadata: {name: %s}, spec: {forProvider: {source: {inline: 'resource "terraform_data" "a" {}'}}}}`, name)
 		},
 	} {
-		var all, afterResult []float64
+		var all, afterResult, alongside []float64
 		for i := range 11 {
 			requests.Take()
 			e.WaitReady(apply(e, fmt.Sprint(prefix, "-", i)))
@@ -36,10 +41,12 @@ func BenchmarkRequestsUntilReady(b *testing.B) {
 			if i == 1 {
 				b.Log(prefix, last)
 			}
-			all, afterResult = append(all, float64(len(whole))), append(afterResult, float64(len(last)))
+			awaited := slices.DeleteFunc(slices.Clone(last), func(request string) bool { return prefix == "workspace" && notAwaited.MatchString(request) })
+			all, afterResult, alongside = append(all, float64(len(whole))), append(afterResult, float64(len(awaited))), append(alongside, float64(len(last)-len(awaited)))
 		}
 		report(b, prefix+"-create-requests", median(all))
 		report(b, prefix+"-ready-requests", median(afterResult))
+		report(b, prefix+"-alongside-requests", median(alongside))
 	}
 }
 

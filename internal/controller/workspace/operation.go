@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -22,6 +23,10 @@ import (
 	"github.com/terraplane/provider-terraplane/internal/workspace/snapshot"
 	"github.com/terraplane/provider-terraplane/internal/workspace/wsrecord"
 )
+
+// planningDelay is how long status goes on saying Queued of a plan that nobody has requested,
+// and so nobody follows. A short plan then costs no status write of its own.
+const planningDelay = time.Second
 
 // A worker runs operations in the pool. Each has an executor do the work that a
 // reconcile has decided on.
@@ -59,6 +64,9 @@ type operation struct {
 	request  executor.Request
 	begun    run.Ledger // The ledger that is stored with the intent.
 	leased   *leasedRecord
+
+	// tidying deletes the store's spare Secrets while the result is being reported.
+	tidying sync.WaitGroup
 }
 
 func (w *worker) submit(s *scope) {
@@ -76,7 +84,11 @@ func (w *worker) submit(s *scope) {
 	r := s.record.ledger.Find(op.work.ID)
 	routine := op.work.Action == run.DoSync || r != nil && r.Type == run.Check
 
-	s.scheduler.Submit(async.Operation{Lane: lane, Routine: routine, Run: func(ctx context.Context) error {
+	report := func(ctx context.Context, result error) {
+		op.scheduler.Report(ctx, result)
+		op.tidying.Wait()
+	}
+	s.scheduler.Submit(async.Operation{Lane: lane, Routine: routine, Done: report, Run: func(ctx context.Context) error {
 		result, err := w.run(ctx, op)
 		if err == nil {
 			op.cacheEntry.Update((*cachedState).clearStoreFailure)
@@ -122,13 +134,12 @@ func (w *worker) run(ctx context.Context, op *operation) (result, err error) {
 		return nil, err
 	}
 	defer lease.Abandon()
+	lease.DropSparesInBackground(&op.tidying)
 	before := op.record.ledger
 	if op.work.Action == run.DoApply && before.Attempt == nil { // Room is reserved, and the apply may take hours.
 		op.cacheEntry.Update((*cachedState).clearStoreFailure)
 	}
-	if op.begun.Detached == nil { // A step of detached work ends in a moment, and requeues then.
-		op.scheduler.Requeue() // To show the new phase.
-	}
+	op.showPhase()
 	w.events.record(ctx, op.owner, before, op.begun)
 
 	op.leased = &leasedRecord{store: w.records.store, record: op.record.Record, lease: lease, staged: store.Parts{}, unstored: w.unstoredPlans.get(op.owner.NamespacedName, op.work.ID)}
@@ -136,8 +147,20 @@ func (w *worker) run(ctx context.Context, op *operation) (result, err error) {
 	if err := w.storeResult(ctx, op, after, workErr); err != nil {
 		return nil, err
 	}
+	op.handOverRecord()
 	w.events.record(ctx, op.owner, op.begun, after)
 	return op.result(after, workErr), nil
+}
+
+// showPhase has a reconcile show that the work has begun.
+func (op *operation) showPhase() {
+	switch {
+	case op.begun.Detached != nil: // A step of detached work ends in a moment, and requeues then.
+	case op.work.Action == run.DoPlan && op.request.Run.Trigger != run.ByRequest && op.executor.Mode() == executor.InProcess:
+		op.scheduler.RequeueAfter(planningDelay)
+	default:
+		op.scheduler.Requeue()
+	}
 }
 
 // load reads the record again. It fails if the work was chosen for another ledger.

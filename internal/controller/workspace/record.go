@@ -68,6 +68,10 @@ func (r records) load(ctx context.Context, key store.Key) (*workspaceRecord, err
 	if err != nil {
 		return nil, err
 	}
+	return decodeRecord(ctx, stored)
+}
+
+func decodeRecord(ctx context.Context, stored *store.Record) (_ *workspaceRecord, err error) {
 	record := &workspaceRecord{Record: stored, busy: stored.Busy()}
 	if record.ledger, err = wsrecord.Ledger(ctx, stored); err != nil {
 		return nil, err
@@ -110,7 +114,7 @@ func (r records) loadForOperation(ctx context.Context, o owner, key store.Key) (
 // claim loads a Workspace's record, unless another Workspace that still exists has it.
 func (r records) claim(ctx context.Context, s *scope) (err error) {
 	ws, name := s.ws, recordName(s.ws)
-	if s.record, err = r.load(ctx, recordKey(ws)); err != nil {
+	if s.record, err = r.loadCurrent(ctx, s); err != nil {
 		return err
 	}
 	if cmp.Or(meta.GetExternalName(ws), name) != name && !meta.WasDeleted(ws) {

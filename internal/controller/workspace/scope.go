@@ -68,6 +68,7 @@ type cachedState struct {
 	view       viewFailure
 	refusal    refusal
 	merges     mergeWatch
+	handedOver handedOverRecord
 
 	// resumeAt is the earliest time for the next operation.
 	resumeAt time.Time

@@ -86,8 +86,8 @@ func (s *scope) showState() *v1alpha1.State {
 	state := &v1alpha1.State{SecretName: s.viewSecret().Name, Versions: record.showVersions()}
 	if record.ledger.Attempt == nil { // Otherwise each checkpoint would change status.
 		state.ViewID = record.viewID()
-	} else if shown := s.ws.Status.AtProvider.State; shown != nil {
-		state.ViewID = shown.ViewID
+	} else {
+		state.ViewID = s.shownViewID()
 	}
 	if failure := s.cached.view; failure.id == state.ViewID {
 		state.Message = failure.message
@@ -100,6 +100,9 @@ func (w *worker) viewIsDue(ctx context.Context, s *scope) bool {
 	l, id := s.record.ledger, s.record.viewID()
 	if id == "" || !s.record.Has(wsrecord.LedgerPart) || l.Attempt != nil || l.Detached != nil || l.Destroyed {
 		return false
+	}
+	if s.shownViewID() != id && s.cached.view.id != id { // The state is new, so a read would only delay Ready.
+		return true
 	}
 	name := client.ObjectKeyFromObject(s.viewSecret())
 	s.reader.WatchSecret(name.Name)
@@ -116,9 +119,17 @@ func (w *worker) viewIsDue(ctx context.Context, s *scope) bool {
 	return true
 }
 
+// shownViewID is the ID of the view that status names, if it names one.
+func (s *scope) shownViewID() string {
+	if state := s.ws.Status.AtProvider.State; state != nil {
+		return state.ViewID
+	}
+	return ""
+}
+
 // submitView has the view of the record's state published.
 func (w *worker) submitView(s *scope) {
-	record, first, entry := s.record, s.viewSecret(), s.cacheEntry
+	record, first, entry, exists := s.record, s.viewSecret(), s.cacheEntry, s.shownViewID() != ""
 	inherited := w.executors.InheritedSecrets(record.snapshots.Applied, s.inputs.snapshot)
 	secrets := redact.New(slices.Concat(record.stateSecrets(), s.inputs.snapshot.Secrets, inherited)...)
 	s.scheduler.Submit(async.Operation{Lane: async.Short, Run: func(ctx context.Context) error {
@@ -128,7 +139,7 @@ func (w *worker) submitView(s *scope) {
 		defer done()
 		last := viewFailure{id: record.viewID()}
 		pause := viewRepeatPause
-		if err := w.publishView(ctx, record, secrets, first); err != nil && !store.Contended(err) {
+		if err := w.publishView(ctx, record, secrets, first, exists); err != nil && !store.Contended(err) {
 			last.message, pause = truncate(err.Error()), viewRetryPause
 		}
 		last.retryAt = time.Now().Add(pause)
@@ -137,7 +148,7 @@ func (w *worker) submitView(s *scope) {
 	}})
 }
 
-func (w *worker) publishView(ctx context.Context, record *workspaceRecord, secrets *redact.Redactor, first *corev1.Secret) (err error) {
+func (w *worker) publishView(ctx context.Context, record *workspaceRecord, secrets *redact.Redactor, first *corev1.Secret, exists bool) (err error) {
 	source := stateview.Source{Marked: record.isMarked(), Secrets: secrets}
 	if source.State, err = record.Get(ctx, wsrecord.StatePart); err != nil {
 		return err
@@ -154,7 +165,7 @@ func (w *worker) publishView(ctx context.Context, record *workspaceRecord, secre
 	for i, piece := range slices.Backward(pieces) {
 		secret := first.DeepCopy()
 		secret.Name, secret.Data = stateview.PieceName(first.Name, i), map[string][]byte{stateview.DataKey: piece}
-		if err := w.runSecrets.put(ctx, secret, true); err != nil {
+		if err := w.runSecrets.put(ctx, secret, exists); err != nil {
 			return errors.Wrap(err, "cannot publish the view of the state")
 		}
 	}
