@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,10 @@ import (
 // maxReads bounds how often a read is repeated for an object that keeps changing under it.
 const maxReads = 3
 
+// maxWatchAge is when a watch is ended and its answers are dropped. Otherwise those that
+// nobody needs any more would pile up, since a Lookup is not told of that.
+const maxWatchAge = 10 * time.Hour
+
 // A Lookup reads objects of one kind that this shard's objects refer to, whichever shard
 // they are in. It remembers each answer until a watch shows that it has changed, so an idle
 // object causes no request. The watch begins with the first read, and keeps nothing itself.
@@ -26,7 +31,7 @@ type Lookup struct {
 	// Changed is called when an answer no longer holds: with the object as it is now, and as
 	// it was read. It must not block.
 	Changed func(client.Object)
-	// Lost is called if the watch breaks, so that any answer may be out of date.
+	// Lost is called if the watch breaks or expires, so that any answer may be out of date.
 	Lost func()
 	// WatchWhole gives Changed whole objects, where it would get only their metadata.
 	WatchWhole bool
@@ -127,7 +132,10 @@ func (l *Lookup) Select(ctx context.Context, namespace string, matching labels.S
 			byName[item.Name] = &metav1.ObjectMeta{Namespace: namespace, Name: item.Name, UID: item.UID, OwnerReferences: item.OwnerReferences}
 		}
 		l.mu.Lock()
-		answer.byName = byName
+		if answer.byName == nil { // Events have been compared with a list that was stored meanwhile, and not with this one.
+			answer.byName = byName
+		}
+		byName = answer.byName
 		l.mu.Unlock()
 	}
 	found := make([]metav1.Object, 0, len(byName))
@@ -148,7 +156,7 @@ func (l *Lookup) watched(ctx context.Context) (*answers, error) {
 		return all, nil
 	}
 
-	watching, stop := context.WithCancel(l.Lifetime)
+	watching, stop := context.WithTimeout(l.Lifetime, maxWatchAge)
 	var watches []watch.Interface
 	for _, namespace := range l.namespaces() {
 		events, err := l.watch(ctx, watching, namespace)

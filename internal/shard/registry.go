@@ -21,7 +21,7 @@ const RegistryName = "terraplane-shards"
 const registryRetryPause = 2 * time.Second
 
 // A Registry says whether an install has shards, and which. While it has none, its one
-// deployment takes its cache for the whole cluster, and makes no request on account of shards.
+// deployment takes its cache for the whole cluster, and reads no object of another shard.
 // A nil Registry is that of such an install.
 type Registry struct {
 	client  client.Client

@@ -34,6 +34,7 @@ func TestShards(t *testing.T) {
 		"a Workspace moves during a plan of code":   workspaceMovesDuringSpeculativePlan,
 		"a resource moves during its create":        resourceMovesDuringCreate,
 		"a plan moves while it awaits approval":     planMovesBeforeApproval,
+		"a deleted object leaves a removed shard":   deletedObjectLeavesRemovedShard,
 		"outputs and their order cross shards":      outputsCrossShards,
 		"references and their order cross shards":   referencesCrossShards,
 		"a resource has one owner among all shards": oneOwnerAmongShards,
@@ -92,6 +93,30 @@ func aShardJoins(e shardEnv, requests *harness.RequestLog) {
 	})
 	e.move(early, blue)
 	e.kinds.remove(config, stray, reader, early)
+}
+
+func deletedObjectLeavesRemovedShard(e shardEnv) {
+	config := e.Applyf("{apiVersion: %s, kind: ProviderConfig, metadata: {name: left}, spec: {}}", v1alpha1.GroupVersion)
+	pet := e.WaitReady(e.kinds.create("random.Pet", "left", "forProvider: {}", "providerConfigRef: {kind: ProviderConfig, name: left}"))
+	e.kinds.waitField(config, "status.users", "1")
+	label := func(o harness.Object, name shard.Name) {
+		e.Patch(o, fmt.Sprintf("metadata: {labels: {%s: %s}}", shard.Label, name))
+	}
+	label(pet, "removed")
+	label(e.Ref(v1alpha1.GroupVersion.String(), v1alpha1.ProviderConfigUsageKind, string(pet.GetUID())), "removed")
+	e.Delete(pet)
+	e.Delete(config)
+	e.Eventually("the counts that those edits cause to be over", func() bool {
+		var counts int32
+		for _, event := range e.Events(config) {
+			counts += event.Count
+		}
+		return counts >= 3 // One by each shard for the deletion, and one for the usage.
+	})
+
+	label(pet, blue)
+	e.WaitGone(pet)
+	e.WaitGone(config)
 }
 
 func workspaceMovesDuringApply(e shardEnv) {

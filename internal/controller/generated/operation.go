@@ -66,7 +66,7 @@ type operation struct {
 
 	// otherOwners lists the objects that may change a resource with one of the
 	// names, and claims is held while an object first takes a resource.
-	otherOwners func(ctx context.Context, resourceNames []string, allShards bool) ([]otherOwner, error)
+	otherOwners func(ctx context.Context, resourceNames []string, inAllShards bool) ([]otherOwner, error)
 	claims      *sync.Mutex
 
 	// object is the object without its status, for the Policies to match and to read, and

@@ -77,8 +77,8 @@ type otherOwner struct {
 	otherShard bool
 }
 
-// otherOwners searches only this shard, unless allShards is true.
-func (h *handler) otherOwners(ctx context.Context, self owner, resourceNames []string, allShards bool) ([]otherOwner, error) {
+// otherOwners searches only this shard, unless inAllShards is true.
+func (h *handler) otherOwners(ctx context.Context, self owner, resourceNames []string, inAllShards bool) ([]otherOwner, error) {
 	var others []otherOwner
 	for _, name := range resourceNames {
 		list := newList(h.kind.GVK)
@@ -86,7 +86,7 @@ func (h *handler) otherOwners(ctx context.Context, self owner, resourceNames []s
 		if errors.Is(err, lifecycle.ErrNotCached) {
 			return nil, store.ErrBusy // The controller is restarting, and will ask again.
 		}
-		if err == nil && allShards {
+		if err == nil && inAllShards {
 			err = h.controller.AddFromOtherShards(ctx, list, h.kind.GVK, resourceNamesIndex, name)
 		}
 		if err != nil {
@@ -124,11 +124,7 @@ func (o *operation) claim(ctx context.Context) error {
 		o.claims.Lock()
 		defer o.claims.Unlock()
 	}
-	others, err := o.rivals(ctx)
-	if err != nil {
-		return err
-	}
-	other, err := o.earlierAmong(ctx, others)
+	other, err := o.earlierOwner(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -145,7 +141,7 @@ func (o *operation) claim(ctx context.Context) error {
 		if err := o.save(ctx); err != nil {
 			return err
 		}
-		return o.confirmClaim(ctx, slices.DeleteFunc(others, func(other otherOwner) bool { return !other.otherShard }))
+		return o.confirmClaim(ctx)
 	}
 	return nil
 }
@@ -153,10 +149,14 @@ func (o *operation) claim(ctx context.Context) error {
 // confirmClaim withdraws a new claim if an object of another shard, which the lock does not
 // stop, has made one meanwhile. Each stores its claim before it looks, so at least one of them
 // sees the other's. If both do, both try again.
-func (o *operation) confirmClaim(ctx context.Context, others []otherOwner) error {
+func (o *operation) confirmClaim(ctx context.Context) error {
 	claimed := o.stored.ManagedSince
 	o.stored.ManagedSince = time.Time{} // So that any claim precedes it.
-	other, err := o.earlierAmong(ctx, others)
+	var other string
+	others, err := o.rivals(ctx)
+	if err == nil {
+		other, err = o.earlierAmong(ctx, slices.DeleteFunc(others, func(other otherOwner) bool { return !other.otherShard }))
+	}
 	if err == nil && other == "" {
 		o.stored.ManagedSince = claimed
 		return nil

@@ -40,9 +40,9 @@ func (h *handler) Poll(obj *object) bool {
 	return true
 }
 
-// idleInputs returns what the next poll may use, after an operation that found nothing
+// inputsToKeep returns what the next poll may use, after an operation that found nothing
 // new. It returns nil for an object that waits for something.
-func (o *operation) idleInputs() *idleInputs {
+func (o *operation) inputsToKeep() *idleInputs {
 	if o.pending != nil || o.change != nil || o.unfinished || o.action != "" || o.exists == nil || !*o.exists || !o.record.Exists() {
 		return nil
 	}

@@ -54,8 +54,8 @@ func (h *handler) submit(obj *object, want *desired, hash string, last cachedSta
 		var nothingNew bool
 		cached.Update(func(c *cachedState) {
 			c.idle = nil
-			if nothingNew = result == nil && poll && c.nothingNewSince(last); nothingNew {
-				c.idle = op.idleInputs()
+			if nothingNew = result == nil && poll && c.nothingNewSince(last) && !cached.Forgotten(); nothingNew {
+				c.idle = op.inputsToKeep()
 			}
 		})
 		if nothingNew { // Most polls need no status write and no second reconcile.
@@ -116,8 +116,8 @@ func (h *handler) newOperation(obj *object, want *desired) *operation {
 		retryResult: func(ctx context.Context) func(error) bool {
 			return scheduler.RetryResult(ctx, func(err error) { cached.Update(func(c *cachedState) { c.storeErr = err }) })
 		},
-		otherOwners: func(ctx context.Context, resourceNames []string, allShards bool) ([]otherOwner, error) {
-			return h.otherOwners(ctx, self, resourceNames, allShards)
+		otherOwners: func(ctx context.Context, resourceNames []string, inAllShards bool) ([]otherOwner, error) {
+			return h.otherOwners(ctx, self, resourceNames, inAllShards)
 		},
 	}
 }

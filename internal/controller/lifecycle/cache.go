@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,6 +35,9 @@ func (c *ObjectCache[T]) For(obj client.Object) *CacheEntry[T] {
 func (c *ObjectCache[T]) Forget(name types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if entry := c.byName[name]; entry != nil {
+		entry.forgotten.Store(true)
+	}
 	delete(c.byName, name)
 }
 
@@ -42,7 +46,13 @@ type CacheEntry[T any] struct {
 	uid   types.UID
 	mu    sync.Mutex
 	value T
+
+	forgotten atomic.Bool
 }
+
+// Forgotten reports whether the entry has been dropped. The object may have another by now,
+// if it has moved to another shard and back.
+func (e *CacheEntry[T]) Forgotten() bool { return e.forgotten.Load() }
 
 // Get returns a copy of the value.
 func (e *CacheEntry[T]) Get() T {

@@ -41,5 +41,6 @@ func TestALateUpdateDoesNotReviveAForgottenEntry(t *testing.T) {
 	entry := cache.For(obj)
 	cache.Forget(client.ObjectKeyFromObject(obj))
 	entry.Update(increment)
+	equal(t, "the old and the new entry are forgotten", []bool{entry.Forgotten(), cache.For(obj).Forgotten()}, []bool{true, false})
 	equal(t, "the value", cache.For(obj).Get(), 0)
 }

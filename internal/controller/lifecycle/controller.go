@@ -90,7 +90,7 @@ func Serve[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 	log := rt.Log.WithValues("controller", name)
 	c := &Controller{Runtime: rt, kind: groupKind, Events: Recorder(mgr, name), Cached: mgr.GetClient()}
 	r := &reconciler[T]{
-		controller: c, gvk: kind.GVK, newObject: kind.New, informed: informedFrom(rt, kind),
+		controller: c, gvk: kind.GVK, newObject: kind.New, fromInformer: informerReader(rt, kind),
 		crdIsTerminating: func(ctx context.Context) (bool, error) {
 			return rt.Controllers.CRDTerminating(ctx, kind.GVK, kind.Plural)
 		},
@@ -101,18 +101,19 @@ func Serve[T resource.ModernManaged](mgr manager.Manager, rt *Runtime, kind Kind
 		Requeue: func(name types.NamespacedName) { rt.Queues.wakeWithPriority(c.Key(name)) },
 		Log:     log,
 		Cached: func(ctx context.Context, name types.NamespacedName) resource.Managed {
-			if obj, found := r.informed(ctx, name); found {
+			if obj, found := r.fromInformer(ctx, name); found {
 				return obj
 			}
 			return nil
 		},
-		Reported: r.keepReported,
+		Reported: r.keepReply,
 		Observe:  rt.Metrics.Reported,
 	}
 	r.handler = newHandler(c)
 
 	kind.newManagedList, kind.newAllShards = kind.NewList, rt.newAllShards
 	kind.Run = func(ctx context.Context, informer cache.Informer) error {
+		rt.wakeReadersOfKind(groupKind) // Nothing has watched the objects of other shards since the kind's controller last ran.
 		rt.Policies.WaitUntilLoaded(ctx)
 		go recordStates(ctx, mgr, rt, kind.NewList(), log)
 		options := controller.Options{

@@ -110,7 +110,7 @@ func newFixture(t *testing.T, options ...option) *fixture {
 		newObject:  func() *v1alpha1.Workspace { return &v1alpha1.Workspace{} },
 		handler:    f,
 
-		informed: func(context.Context, types.NamespacedName, ...client.GetOption) (*v1alpha1.Workspace, bool) {
+		fromInformer: func(context.Context, types.NamespacedName, ...client.GetOption) (*v1alpha1.Workspace, bool) {
 			return f.informed, f.informed != nil
 		},
 		crdIsTerminating: func(context.Context) (bool, error) { return f.crdDeleted, f.crdErr },

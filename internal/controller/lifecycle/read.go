@@ -35,43 +35,43 @@ func (r *reconciler[T]) pollUnchanged(ctx context.Context, name types.Namespaced
 	if !canPoll || !r.controller.Inputs.Watcher.Unchanged(r.controller.Key(name)) {
 		return reconcile.Result{}, false
 	}
-	obj, found := r.informed(ctx, name, client.UnsafeDisableDeepCopy)
+	obj, found := r.fromInformer(ctx, name, client.UnsafeDisableDeepCopy)
 	if !found {
 		return reconcile.Result{}, false
 	}
 	last := r.cache.For(obj).Get()
-	unchanged := last.version == obj.GetResourceVersion() && time.Since(last.syncedAt) < resyncInterval && last.reported == nil
+	unchanged := last.version == obj.GetResourceVersion() && time.Since(last.syncedAt) < resyncInterval && last.callbackReply == nil
 	return reconcile.Result{RequeueAfter: r.controller.PollInterval(obj)}, unchanged && r.trackUsage(ctx, obj) == nil && poller.Poll(obj)
 }
 
 // read returns the object as it is now.
 func (r *reconciler[T]) read(ctx context.Context, name types.NamespacedName) (T, error) {
-	if obj, ok := r.takeReported(ctx, name); ok {
+	if obj, ok := r.takeReply(ctx, name); ok {
 		return obj, nil
 	}
 	obj := r.newObject()
 	return obj, errors.WithStack(r.controller.Live.Get(ctx, name, obj))
 }
 
-// keepReported keeps the API server's reply to a callback for the next reconcile.
-func (r *reconciler[T]) keepReported(obj resource.Managed) {
-	r.cache.For(obj).Update(func(s *objectState) { s.reported = obj })
+// keepReply keeps the API server's reply to a callback for the next reconcile.
+func (r *reconciler[T]) keepReply(obj resource.Managed) {
+	r.cache.For(obj).Update(func(s *objectState) { s.callbackReply = obj })
 }
 
-// takeReported returns the reply to a callback, unless the informer or an earlier reconcile
+// takeReply returns the reply to a callback, unless the informer or an earlier reconcile
 // has seen a newer version. A change that neither has seen is like one that comes just
 // after a read: it fails this reconcile's writes, and brings another reconcile.
-func (r *reconciler[T]) takeReported(ctx context.Context, name types.NamespacedName) (reported T, ok bool) {
-	informed, found := r.informed(ctx, name, client.UnsafeDisableDeepCopy)
+func (r *reconciler[T]) takeReply(ctx context.Context, name types.NamespacedName) (reply T, ok bool) {
+	cached, found := r.fromInformer(ctx, name, client.UnsafeDisableDeepCopy)
 	if !found {
-		return reported, false
+		return reply, false
 	}
-	r.cache.For(informed).Update(func(s *objectState) {
-		reported, ok = s.reported.(T)
-		ok = ok && notOlder(reported, informed.GetResourceVersion()) && notOlder(reported, s.version)
-		s.reported = nil
+	r.cache.For(cached).Update(func(s *objectState) {
+		reply, ok = s.callbackReply.(T)
+		ok = ok && notOlder(reply, cached.GetResourceVersion()) && notOlder(reply, s.version)
+		s.callbackReply = nil
 	})
-	return reported, ok
+	return reply, ok
 }
 
 func notOlder(obj client.Object, version string) bool {
@@ -89,9 +89,9 @@ func (r *reconciler[T]) remember(obj T, synced bool) {
 	})
 }
 
-// informedFrom returns a function that reads a kind's objects from its informer. That
+// informerReader returns a function that reads a kind's objects from its informer. That
 // finds nothing while the kind is not cached.
-func informedFrom[T resource.ModernManaged](rt *Runtime, kind Kind[T]) func(context.Context, types.NamespacedName, ...client.GetOption) (T, bool) {
+func informerReader[T resource.ModernManaged](rt *Runtime, kind Kind[T]) func(context.Context, types.NamespacedName, ...client.GetOption) (T, bool) {
 	return func(ctx context.Context, name types.NamespacedName, opts ...client.GetOption) (T, bool) {
 		obj := kind.New()
 		var cached client.Object = obj

@@ -35,7 +35,7 @@ func TestACallbacksReplyIsUsedOnlyIfNothingNewerIsKnown(t *testing.T) {
 			}
 			reply := at("10")
 			f.reconciler.remember(at(c.reconciled), false)
-			f.reconciler.keepReported(reply)
+			f.reconciler.keepReply(reply)
 
 			first, err := f.reconciler.read(t.Context(), testName)
 			expect.NoError(t, err)

@@ -93,9 +93,9 @@ type reconciler[T resource.ModernManaged] struct {
 	// crdIsTerminating asks the API server whether the kind's CRD is being deleted.
 	crdIsTerminating func(context.Context) (bool, error)
 
-	// informed returns an object from the kind's informer. Unless it is a copy, it must not
+	// fromInformer returns an object from the kind's informer. Unless it is a copy, it must not
 	// be changed.
-	informed func(context.Context, types.NamespacedName, ...client.GetOption) (T, bool)
+	fromInformer func(context.Context, types.NamespacedName, ...client.GetOption) (T, bool)
 
 	cache ObjectCache[objectState]
 }
@@ -116,8 +116,8 @@ type objectState struct {
 	version  string
 	syncedAt time.Time
 
-	// reported is the object as a callback has left it, until a reconcile takes it.
-	reported resource.Managed
+	// callbackReply is the object as a callback has left it, until a reconcile takes it.
+	callbackReply resource.Managed
 }
 
 // An outcome is how a reconcile has ended.

@@ -40,13 +40,16 @@ func (rt *Runtime) newAllShards(ctx context.Context, d *Definition) *allShards {
 		lookup: &shard.Lookup{
 			Source: source, Lifetime: ctx, WatchWhole: isWorkspace, // Its spec says which namespaces may learn of a change.
 			Changed: func(obj client.Object) { rt.wakeReadersOf(kind, obj) },
-			Lost: func() {
-				// The prefix also covers the keys of SharedWith.
-				rt.Inputs.Watcher.ChangedKinds(func(read string) bool { return strings.HasPrefix(read, kind) })
-			},
+			Lost:    func() { rt.wakeReadersOfKind(kind) },
 		},
 		index: &shard.Index{Source: source, Lifetime: ctx, Indexes: d.Indexes, Idle: shard.DefaultIndexIdle},
 	}
+}
+
+// wakeReadersOfKind requeues every object that has read one of a kind.
+func (rt *Runtime) wakeReadersOfKind(kind string) {
+	// The prefix also covers the keys of SharedWith.
+	rt.Inputs.Watcher.ChangedKinds(func(read string) bool { return strings.HasPrefix(read, kind) })
 }
 
 // allShardsOf returns nil if the install has no shards, or the kind has no cache.

@@ -2,6 +2,7 @@ package providerconfig
 
 import (
 	"context"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -23,6 +24,9 @@ const (
 	finalizer                = "in-use.crossplane.io"
 	reasonInUse event.Reason = "UsageAccounting"
 )
+
+// blockedRecount is how soon the few users of a deleted configuration are counted again.
+const blockedRecount = 10 * time.Second
 
 // pageSize bounds the memory that a count takes, however many users there are.
 const pageSize = 500
@@ -49,6 +53,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.events.Event(config, event.Warning(reasonInUse, err))
 		return reconcile.Result{RequeueAfter: 2 * countDelay}, nil //nolint:nilerr // The event reports it.
 	}
+	var result reconcile.Result
 	changed := users != config.GetUsers()
 	switch {
 	case !meta.WasDeleted(config):
@@ -60,6 +65,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.events.Event(config, event.Warning(reasonInUse, errors.New(blocked.Message)))
 		changed = changed || !config.GetCondition(blocked.Type).Equal(blocked)
 		config.SetConditions(blocked)
+		// No shard watches the usage of an object that was deleted in a shard which is gone.
+		result.RequeueAfter = blockedRecount + time.Duration(users)*countDelayPerUser
 	}
 	if err == nil && changed {
 		config.SetUsers(users)
@@ -68,7 +75,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if kerrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: 2 * countDelay}, nil
 	}
-	return reconcile.Result{}, errors.Wrap(client.IgnoreNotFound(err), "cannot update ProviderConfig")
+	if err != nil {
+		return reconcile.Result{}, errors.Wrap(client.IgnoreNotFound(err), "cannot update ProviderConfig")
+	}
+	return result, nil
 }
 
 // countUsers deletes each usage that has no owner, as after a restore. If its user
