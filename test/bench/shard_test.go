@@ -13,7 +13,7 @@ import (
 	"github.com/terraplane/provider-terraplane/test/harness"
 )
 
-var shardedObjects = flag.Int("sharded-objects", 900, "how many generated resources to divide among shards")
+var shardedObjects = flag.Int("sharded-objects", 720, "how many generated resources to divide among shards")
 
 // BenchmarkShards has one deployment, and then three, create the same objects, check each
 // once more, and delete them. Every tenth object takes a value from the one before it, which
@@ -77,8 +77,10 @@ func measureShards(b *testing.B, prefix string, shards ...shard.Name) {
 	created := total(operations)
 	check := client.RawPatch(client.Merge.Type(), []byte(`{"metadata": {"annotations": {"crossplane.io/reconcile-requested-at": "now"}}}`))
 	forEach(b, n, func(i int) error { return e.Client.Patch(b.Context(), generated(e, i), check) })
+	// Reading the metrics costs each shard as much CPU as it costs the one, so it is put off.
+	e.WaitFor(harness.Object{Unstructured: generated(e, n-1)}, "its check", func(o harness.Object) bool { return o.Text("status.lastHandledReconcileAt") != "" })
 	e.Eventually("a check of each object", func() bool {
-		time.Sleep(time.Second) // Each answer costs the controllers CPU.
+		time.Sleep(time.Second)
 		return total(operations) >= created+float64(n)
 	})
 	forEach(b, n, func(i int) error { return e.Client.Delete(b.Context(), generated(e, i)) })

@@ -28,7 +28,8 @@ import (
 
 // ProviderConfigUsages are created and deleted in bursts, and each count lists all
 // of them. So a count is delayed, and more so for a ProviderConfig with many
-// users, which keeps the load on the API server about constant.
+// users, and where several shards count. That keeps the load on the API server
+// about constant.
 const (
 	countDelay        = 500 * time.Millisecond
 	countDelayPerUser = 20 * time.Millisecond
@@ -57,7 +58,9 @@ func serve(mgr manager.Manager, rt *lifecycle.Runtime, kind string, config resou
 		}
 		counted, _ := config.DeepCopyObject().(resource.ProviderConfig)
 		_ = mgr.GetClient().Get(ctx, key, counted) // A missing ProviderConfig counts as having no users.
-		q.AddAfter(reconcile.Request{NamespacedName: key}, countDelay+time.Duration(counted.GetUsers())*countDelayPerUser)
+		others, _ := rt.Shards.Others(ctx)         // A failure only makes the count come sooner.
+		delay := countDelay + time.Duration(counted.GetUsers())*countDelayPerUser
+		q.AddAfter(reconcile.Request{NamespacedName: key}, time.Duration(1+len(others))*delay)
 	}
 	usageChanged := handler.Funcs{
 		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) {

@@ -31,6 +31,8 @@ const blockedRecount = 10 * time.Second
 // pageSize bounds the memory that a count takes, however many users there are.
 const pageSize = 500
 
+var usageKind = v1alpha1.GroupVersion.WithKind(v1alpha1.ProviderConfigUsageKind)
+
 // A reconciler counts a configuration's users, and keeps its finalizer while there are
 // any. Unlike crossplane-runtime's, it writes only what has changed.
 type reconciler struct {
@@ -86,7 +88,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 func (r *reconciler) countUsers(ctx context.Context, config client.Object) (users int64, _ error) {
 	labels := client.MatchingLabels{xpv2.LabelKeyProviderName: config.GetName(), xpv2.LabelKeyProviderKind: r.kind}
 	for next := ""; ; {
-		page := &v1alpha1.ProviderConfigUsageList{}
+		page := &metav1.PartialObjectMetadataList{}
+		page.SetGroupVersionKind(lifecycle.ListKind(usageKind))
 		err := r.client.List(ctx, page, labels, client.InNamespace(config.GetNamespace()), client.Limit(pageSize), client.Continue(next))
 		if ignoreMissingCRD(err) != nil {
 			return 0, errors.Wrap(err, "cannot list ProviderConfigUsages")
@@ -94,7 +97,7 @@ func (r *reconciler) countUsers(ctx context.Context, config client.Object) (user
 		for _, usage := range page.Items {
 			if metav1.GetControllerOf(&usage) != nil {
 				users++
-			} else if err := r.client.Delete(ctx, &usage); client.IgnoreNotFound(err) != nil {
+			} else if err := r.client.Delete(ctx, &v1alpha1.ProviderConfigUsage{ObjectMeta: usage.ObjectMeta}); client.IgnoreNotFound(err) != nil {
 				return 0, errors.Wrap(err, "cannot delete ProviderConfigUsage")
 			}
 		}
