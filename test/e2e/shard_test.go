@@ -269,11 +269,11 @@ func referencesCrossShards(e shardEnv) {
 func oneOwnerAmongShards(e shardEnv) {
 	name := e.SQLName("shared")
 	e.Postgres().Exec(e.t, "CREATE ROLE "+name)
-	spec := func(limit int) string {
-		return fmt.Sprintf("forProvider: {name: %s, connectionLimit: %d}", name, limit)
+	claim := func(object, labels string, limit int) harness.Object {
+		metadata := fmt.Sprintf("{name: %s, %s, annotations: {%s: %s}}", object, labels, externalNameKey, name)
+		return e.Apply(kindManifest("postgresql.Role", metadata, viaDB, fmt.Sprintf("forProvider: {name: %s, connectionLimit: %d}", name, limit)))
 	}
-	first := e.Apply(kindManifest("postgresql.Role", fmt.Sprintf("{name: claim-a, %s, annotations: {%s: %s}}", inBlue, externalNameKey, name), viaDB, spec(1)))
-	second := e.kinds.named("postgresql.Role", "claim-b", name, viaDB, spec(2))
+	first, second := claim("claim-a", inBlue, 1), claim("claim-b", "labels: {}", 2)
 	e.kinds.waitField(first, "status.atProvider.connectionLimit", "1")
 	e.kinds.waitFailure(second, "AlreadyManaged", "Role "+e.Namespace+"/claim-a")
 	e.remove(second)

@@ -65,7 +65,7 @@ func (e *Env) NewShard(args ...string) *Provider {
 	e.tb.Helper()
 	s := e.Provider.settings
 	shared := slices.DeleteFunc(slices.Clone(s.args), func(arg string) bool { return strings.Contains(arg, "-bind-address=") })
-	s.args, s.workDir = append(shared, args...), ""
+	s.args, s.workDir = slices.Concat(shared, args), ""
 	p := newProvider(e, e.Provider.binary, s)
 	p.Watch = slices.Clone(e.Provider.Watch)
 	return p

@@ -135,3 +135,18 @@ func TestHowLongAMergeIsFollowed(t *testing.T) {
 		expect.Equal(t, name+" is given up", settled(entry, c.run, merged.Add(c.wait+time.Second)), true)
 	}
 }
+
+func TestOnlyADeletedWorkspaceAbandonsItsStatus(t *testing.T) {
+	for want, moved := range map[string]bool{"pending": true, "failure": false} {
+		p := newPublishing(t)
+		by := p.newPublisher()
+		p.publish(by, p.groups("prod", map[string]byte{"a": 1}), 1, time.Now())
+
+		without := p.groups("prod", nil)
+		without.moved = map[types.NamespacedName]bool{{Namespace: "a", Name: "app"}: moved}
+		p.publish(by, without, 1, time.Now())
+		pr, err := p.client.PullRequest(t.Context(), p.number)
+		expect.NoError(t, err)
+		expect.Equal(t, "the status", p.fake.Statuses(pr.HeadCommit)["terraplane/a/app"].State, want)
+	}
+}
