@@ -81,8 +81,8 @@ func (s *decider) resumeRemote() {
 	case stop != "":
 	case planning && r.Type != Destroy && r.Type != Plan && d.Inputs != "" && d.Inputs != r.Inputs:
 		stop = StopObsolete // A remote plan can wait for a long time, for example for a policy override.
-	case planning && r.Trigger == ByDrift && r.PlanID == "" && request != nil && s.canTake(request):
-		stop = StopObsolete
+	case planning && r.Trigger == ByDrift && r.PlanID == "" && request != nil && s.canTake(request) && (r.Type == Check || request.Type != Plan):
+		stop = StopObsolete // A check is due again after a requested plan. A correction would be lost until the next check.
 	case s.due(attempt.Started.Add(d.Timeout)):
 		stop = StopTimeout
 	}

@@ -42,6 +42,8 @@ func TestARequestTakesThePlaceOfACorrectionThatIsStillBeingPlanned(t *testing.T)
 	l := sim.load()
 	sim.step(&l, foundDrift)
 	sim.step(&l, Outcome{Pending: &Pending{RequeueAfter: time.Minute, ForPerson: true}})
+	sim.spec.Requests = []Request{{Token: "look", Type: Plan}}
+	sim.require(Next(sim.spec, l, Observed{Now: sim.now}).Ledger.Attempt.Stop == "", "a plan, which corrects nothing, stops the correction")
 	sim.spec.Requests = []Request{{Token: "now", Type: Apply}}
 	sim.require(Next(sim.spec, l, Observed{Now: sim.now}).Ledger.Attempt.Stop == StopObsolete, "the correction goes on")
 	sim.step(&l, Outcome{Failure: &Failure{Stop: StopObsolete}})

@@ -166,13 +166,31 @@ func (s *session) attachForRun(ctx context.Context, ws *tfe.Workspace) error {
 	if err := s.variableSets(ws).sync(ctx, s, true); err != nil {
 		return err
 	}
-	if err := s.syncSSHKey(ctx, ws); err != nil || s.destroying() {
-		return err // A destroy must not depend on what may be deleted together with the Workspace.
+	if s.destroying() {
+		return s.attachForDestroy(ctx, ws)
+	}
+	if err := s.syncSSHKey(ctx, ws); err != nil {
+		return err
 	}
 	if err := s.runTasks(ws).sync(ctx, s, true); err != nil {
 		return err
 	}
 	return s.syncAttachments(ctx, ws)
+}
+
+// attachForDestroy only tries the SSH key and the run tasks, since they may be deleted together
+// with the Workspace. It does try the tasks, because dropping a mandatory one that keeps failing
+// is how a user gets the destroy past it.
+func (s *session) attachForDestroy(ctx context.Context, ws *tfe.Workspace) error {
+	for _, err := range []error{s.syncSSHKey(ctx, ws), s.runTasks(ws).sync(ctx, s, true)} {
+		switch {
+		case errors.As(err, new(*waitError)) || s.worthRetrying(err):
+			return err
+		case err != nil:
+			s.log("[Warning: " + s.req.Redactor.String(err.Error()) + ". The destroy goes on.]\n")
+		}
+	}
+	return nil
 }
 
 // syncAttachments compares the lists that are due. It returns only an error that is worth

@@ -203,6 +203,19 @@ func TestAttachmentsThatFail(t *testing.T) {
 			s.begin(run.Destroy)
 			s.planAndApply()
 		},
+		"a destroy needs only its variable sets": func(t *testing.T) {
+			s := newSubject(t, srv, e, "destroyed")
+			settings := s.attachAll()
+			s.planAndApply()
+			s.req.MayChange, settings.SSHKey.Name, settings.RunTasks = false, "deleted", nil
+			settings.TriggerPatterns, settings.TriggerPrefixes = []string{"refused"}, []string{"together"}
+			s.begin(run.Destroy)
+			s.planAndApply()
+			wantText(t, s.log.String(), `no SSH key "deleted"`)
+			if slices.Contains(s.Runs()[1].History, tfe.RunPostPlanCompleted) {
+				t.Error("the destroy called a task that the Workspace had dropped")
+			}
+		},
 		"sharing with all and with some replace each other": func(t *testing.T) {
 			s := newSubject(t, srv, e, "shared")
 			settings := &s.req.Snapshot.HCP.Settings

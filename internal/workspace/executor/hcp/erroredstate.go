@@ -34,6 +34,14 @@ type erroredState struct {
 	Current string `json:"current,omitempty"`
 }
 
+// upgrade reads one of the first release, which recorded only states that exist. Since then, each
+// has either Exists or Unanswered. e may be nil.
+func (e *erroredState) upgrade() {
+	if e != nil && e.Unanswered == "" {
+		e.Exists = true
+	}
+}
+
 // refusal is the error of all work that must wait for the state. It is nil if e is.
 func (e *erroredState) refusal() error {
 	switch {
@@ -106,7 +114,7 @@ func (s *session) downloadErroredState(ctx context.Context, applyID string) (dat
 // without Terraplane. A later state that merely follows the old one does not count.
 func (s *session) checkErroredState(ctx context.Context, currentID string) error {
 	errored := s.Remote.Errored
-	if !errored.Exists && !errored.Copied {
+	if !errored.Exists {
 		return s.fetchErroredState(ctx)
 	}
 	if currentID == "" || currentID == errored.Current || !errored.Copied {

@@ -3,6 +3,7 @@ package hcp
 import (
 	"crypto/md5" //nolint:gosec // The API checks uploads with it.
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"testing"
@@ -112,6 +113,16 @@ func TestAnErroredStateThatCannotBeDownloaded(t *testing.T) {
 			proxy.Clear()
 			s.begin(run.Apply)
 			s.planAndApply()
+		},
+		"holds applies if the first release recorded it": func(t *testing.T) {
+			s := newSubject(t, srv, e, "released")
+			s.planAndApply()
+			p, err := loadProgress(t.Context(), s.record)
+			expect.NoError(t, err)
+			expect.NoError(t, json.Unmarshal([]byte(`{"errored":{"run":"run-old","apply":"apply-old"}}`), &p.Remote))
+			expect.NoError(t, s.record.Save(t.Context(), p.parts()))
+			s.begin(run.Apply)
+			wantError(t, s.finish(s.plan), "run-old could not save its state")
 		},
 		"holds applies once the API has pointed to it": func(t *testing.T) {
 			s := newSubject(t, srv, e, "proof")

@@ -60,6 +60,7 @@ func (s *session) remote(r *tfe.Run) run.RemoteRun {
 
 // await returns the waitError for a run that goes on, with a note of what it waits for.
 func (s *session) await(ctx context.Context, t *trackedRun, r *tfe.Run) error {
+	s.stopAutoApplyDuringRun(ctx)
 	var note string
 	var forPerson bool
 	switch {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraplane/provider-terraplane/internal/workspace/executor"
 	"github.com/terraplane/provider-terraplane/internal/workspace/run"
+	"github.com/terraplane/provider-terraplane/internal/workspace/snapshot"
 	"github.com/terraplane/provider-terraplane/internal/workspace/wsrecord"
 )
 
@@ -59,6 +60,9 @@ type remoteWorkspace struct {
 	// may hold the lock.
 	Connected bool `json:"connected,omitempty"`
 	Locked    bool `json:"locked,omitempty"`
+
+	// AutoApply is what the workspace was last seen to have on.
+	AutoApply snapshot.AutoApply `json:"autoApply,omitzero"`
 
 	Tags      []string           `json:"tags,omitempty"`
 	Project   lookup             `json:"project,omitzero"`
@@ -118,6 +122,7 @@ func (t *trackedRun) sent() bool { return t.Posted || t.ID != "" }
 func loadProgress(ctx context.Context, record executor.Parts) (progress, error) {
 	p, err := executor.ReadJSON[progress](ctx, record, wsrecord.HCPPart)
 	p.Mark = cmp.Or(p.Mark, strings.ToLower(rand.Text()[:16]))
+	p.Remote.Errored.upgrade()
 	return p, err
 }
 

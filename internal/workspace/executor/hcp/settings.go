@@ -46,10 +46,14 @@ func (s *session) changes(ctx context.Context, ws *tfe.Workspace) (tfe.Workspace
 		Description:   ifOther(settings.Description, ws.Description),
 		ExecutionMode: ifOther(settings.ExecutionMode, ws.ExecutionMode),
 
-		AllowDestroyPlan:  ifSet(settings.AllowDestroyPlan, ws.AllowDestroyPlan),
-		GlobalRemoteState: ifSet(settings.GlobalRemoteState, ws.GlobalRemoteState),
+		AllowDestroyPlan:    ifSet(settings.AllowDestroyPlan, ws.AllowDestroyPlan),
+		AutoApply:           ifSet(new(s.allowedAutoApply().Pushes), ws.AutoApply),
+		AutoApplyRunTrigger: ifSet(new(s.allowedAutoApply().RunTriggers), ws.AutoApplyRunTrigger),
 	}
-	changeTriggers(settings, ws, &update)
+	if !s.destroying() { // A destroy needs none of these, so a refusal of one must not stop it.
+		update.GlobalRemoteState = ifSet(settings.GlobalRemoteState, ws.GlobalRemoteState)
+		changeTriggers(settings, ws, &update)
+	}
 	if ws.StructuredRunOutputEnabled && s.Remote.AdoptionPending {
 		update.StructuredRunOutputEnabled = new(false) // Only the plain log has the values that an approver must see.
 	}

@@ -17,7 +17,7 @@ func (s *session) sync(ctx context.Context, found *run.Sync) error {
 	if err != nil {
 		return err
 	}
-	if err := s.suspendAutoApply(ctx, ws); err != nil {
+	if err := s.stopAutoApply(ctx, ws); err != nil {
 		return err
 	}
 	if err := s.unlock(ctx); err != nil {

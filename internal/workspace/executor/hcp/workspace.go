@@ -80,6 +80,7 @@ func (s *session) inOrganization(ws *tfe.Workspace) bool {
 
 func (s *session) found(ws *tfe.Workspace) {
 	s.Remote.ID, s.Remote.Place, s.Remote.Name, s.Creating = ws.ID, s.place(), cmp.Or(s.Remote.Name, ws.Name), ""
+	s.Remote.AutoApply = snapshot.AutoApply{Pushes: ws.AutoApply, RunTriggers: ws.AutoApplyRunTrigger}
 	s.req.Report.WorkspaceID = ws.ID
 	s.req.Report.WorkspaceURL = s.spec.Address + "/app/" + url.PathEscape(s.spec.Organization) + "/workspaces/" + url.PathEscape(ws.Name)
 }
