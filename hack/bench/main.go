@@ -23,7 +23,7 @@ const (
 	benchmarks = "test/bench"
 
 	// Go's own -timeout does not apply to benchmarks.
-	benchmarkTimeout = 15 * time.Minute
+	benchmarkTimeout = 30 * time.Minute
 
 	measuredWith = "Measured with "
 	reportEnd    = "<!-- to here -->\n"
