@@ -147,8 +147,9 @@ func hcpExamplesAreValid(t *testing.T, e hcpEnv) {
 	if e.check(err); len(objects) == 0 {
 		t.Fatal("there are no examples")
 	}
+	namespace := e.NewNamespace("examples") // Other tests use some of the same names.
 	for _, u := range objects {
-		u.SetNamespace(e.Namespace)
+		u.SetNamespace(namespace)
 		e.check(e.Client.Create(t.Context(), u, client.DryRunAll, client.FieldValidation("Strict")))
 	}
 }

@@ -284,11 +284,11 @@ func oneOwnerAmongShards(e shardEnv) {
 func installInShards(e installEnv) {
 	e.NewShard("--shard=" + string(blue)).Start()
 	provider := e.install("sharded", "null", "include: [null_resource]")
-	resource := e.WaitReady(e.Apply(kindManifest("sharded.Resource", "{name: a, "+inBlue+"}", "forProvider: {}")))
+	resource := e.WaitReady(e.Apply(kindManifest("sharded.Resource", "{name: in-blue, "+inBlue+"}", "forProvider: {}")))
 	expect.Equal(e.t, "the first deployment's reconciles", reconciles(e.Provider, resource), 0)
 
 	e.Delete(provider)
-	e.waitReason(provider, "ObjectsExist", e.Namespace+"/a")
+	e.waitReason(provider, "ObjectsExist", e.Namespace+"/in-blue")
 	e.remove(resource)
 	e.WaitGone(provider)
 }

@@ -182,7 +182,7 @@ func (r *reconciler[T]) reconcileAndWriteStatus(ctx context.Context, name types.
 }
 
 // reconcile reports most failures in the outcome's Synced condition. It returns an error
-// only for a conflict, which status should not show.
+// only for a conflict or a shutdown, which status should not show.
 func (r *reconciler[T]) reconcile(ctx context.Context, obj T, status statusWriter, crdDeleted bool) (outcome, error) {
 	ctx, cancel := context.WithTimeout(ctx, workTimeout)
 	defer cancel()
@@ -216,17 +216,17 @@ func (r *reconciler[T]) reconcile(ctx context.Context, obj T, status statusWrite
 func (r *reconciler[T]) reconcileLive(ctx context.Context, obj T) (outcome, error) {
 	// The finalizer comes first, because the Handler may start a create.
 	if err := Edit(ctx, r.controller.Live, obj, func() { meta.AddFinalizer(obj, managed.FinalizerName) }); err != nil {
-		return r.fail(obj, Result{}, eventCannotInit, errors.Wrap(err, "cannot add the finalizer"))
+		return r.fail(ctx, obj, Result{}, eventCannotInit, errors.Wrap(err, "cannot add the finalizer"))
 	}
 	if err := r.trackUsage(ctx, obj); err != nil {
-		return r.fail(obj, Result{}, eventCannotConnect, errors.Wrap(err, "cannot record the use of the ProviderConfig"))
+		return r.fail(ctx, obj, Result{}, eventCannotConnect, errors.Wrap(err, "cannot record the use of the ProviderConfig"))
 	}
 	result, err := r.handler.Reconcile(ctx, obj)
 	if err != nil {
-		return r.fail(obj, result, eventCannotObserve, err)
+		return r.fail(ctx, obj, result, eventCannotObserve, err)
 	}
 	if err := r.publishConnection(ctx, obj, result.ConnectionDetails); err != nil {
-		return r.fail(obj, result, eventCannotPublish, err)
+		return r.fail(ctx, obj, result, eventCannotPublish, err)
 	}
 	nextPoll := reconcile.Result{RequeueAfter: r.controller.PollInterval(obj)}
 	if result.Warning == nil {
@@ -234,7 +234,7 @@ func (r *reconciler[T]) reconcileLive(ctx context.Context, obj T) (outcome, erro
 		r.recordFirstReady(obj)
 		return outcome{xpv2.ReconcileSuccess(), result.Progress, nextPoll}, nil
 	}
-	end, err := r.fail(obj, result, eventCannotObserve, result.Warning)
+	end, err := r.fail(ctx, obj, result, eventCannotObserve, result.Warning)
 	if Policies(obj).ShouldOnlyObserve() && !isReady(obj) {
 		end.requeue = nextPoll // As in Crossplane: only a poll can find a resource that does not exist yet.
 	}
@@ -248,7 +248,7 @@ func (r *reconciler[T]) reconcileDeleted(ctx context.Context, obj T, status stat
 	}
 	switch {
 	case err != nil:
-		return r.fail(obj, result, eventCannotObserve, err)
+		return r.fail(ctx, obj, result, eventCannotObserve, err)
 	case !result.Destroyed:
 		obj.SetConditions(xpv2.Deleting().WithMessage(obj.GetCondition(xpv2.TypeReady).Message))
 		if slices.Contains(heldReasons, result.Progress.Reason) {
@@ -288,9 +288,10 @@ func (r *reconciler[T]) finalize(ctx context.Context, obj T, crdDeleted bool) (o
 	return outcome{synced: xpv2.ReconcileError(err), requeue: withBackoff}, nil
 }
 
-// fail shows an error in Synced and in an event.
-func (r *reconciler[T]) fail(obj T, result Result, reason event.Reason, err error) (outcome, error) {
-	if lostRace(err) {
+// fail shows an error in Synced and in an event. A reconcile that is cut off by a shutdown
+// shows nothing, because the object is not at fault.
+func (r *reconciler[T]) fail(ctx context.Context, obj T, result Result, reason event.Reason, err error) (outcome, error) {
+	if lostRace(err) || errors.Is(ctx.Err(), context.Canceled) {
 		return outcome{}, err
 	}
 	r.event(obj, event.Warning(reason, err))

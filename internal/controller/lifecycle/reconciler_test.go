@@ -323,3 +323,14 @@ func TestEditKeepsUnwrittenStatusAndRefusesAStaleObject(t *testing.T) {
 	}
 	equal(t, "the external name", meta.GetExternalName(f.workspace()), "first")
 }
+
+func TestAReconcileThatAShutdownCutsOffShowsNoFailure(t *testing.T) {
+	f := newFixture(t)
+	f.err = errBroken
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	_, err := f.reconciler.Reconcile(ctx, reconcile.Request{NamespacedName: testName})
+	equal(t, "the error is returned", errors.Is(err, errBroken), true)
+	equal(t, "the events", f.events, nil)
+	equal(t, "the reason of Synced", f.workspace().GetCondition(xpv2.TypeSynced).Reason, "")
+}

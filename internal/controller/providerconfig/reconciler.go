@@ -51,6 +51,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, errors.Wrap(client.IgnoreNotFound(err), "cannot get ProviderConfig")
 	}
 	users, err := r.countUsers(ctx, config)
+	if ctx.Err() != nil { // The controller is stopping, which is worth no event.
+		return reconcile.Result{}, nil //nolint:nilerr // The next process counts again.
+	}
 	if err != nil {
 		r.events.Event(config, event.Warning(reasonInUse, err))
 		return reconcile.Result{RequeueAfter: 2 * countDelay}, nil //nolint:nilerr // The event reports it.
