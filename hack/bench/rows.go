@@ -20,7 +20,7 @@ var coreRows = []row{
 	{"{all-objects} resources: memory that they add", "{all-added-MiB} MiB", "{tenth-added-MiB} MiB for {tenth-objects}", timesBaseline(10 * linear)},
 	{"{all-objects} resources: operation's end to Ready, p99", "{all-ready-p99-ms} ms", "{all-bare-write-p99-ms} ms, a bare status write", timesBaseline(4)},
 	{"{all-objects} resources: API writes while idle", "{all-idle-writes}", "{all-idle-polls} polls", none},
-	{"{all-objects} resources, {all-restart-s} s after a restart: operations", "{all-restart-operations}", "{all-objects} objects", timesBaseline(0.1)},
+	{"{all-objects} resources, {all-restart-s} s after a restart: operations", "{all-restart-operations}", "{all-restart-due} polls that fall due", timesBaseline(linear)},
 	{"{all-objects} resources, {all-restart-s} s after a restart: applies", "{all-restart-applies}", "{all-objects} objects", none},
 	{"{all-objects} resources, {all-restart-s} s after a restart: API writes", "{all-restart-writes}", "{all-objects} objects", none},
 	{"{three-shards-objects} resources, the busiest of three shards: CPU", "{three-shards-cpu-s} s", "{one-shard-cpu-s} s without shards", timesBaseline(0.4)},

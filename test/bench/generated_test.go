@@ -95,6 +95,7 @@ func measureScale(b *testing.B, prefix string, n int) {
 	// The larger the population, the longer a controller takes to go through it.
 	minDuration := time.Duration(max(n/100, 2)) * time.Second
 	report(b, prefix+"-restart-s", minDuration.Seconds())
+	report(b, prefix+"-restart-due", float64(n)*minDuration.Seconds()/defaultPoll.Seconds())
 	reportRestart(b, e, prefix, n, minDuration)
 
 	e.Provider.SetPoll(minDuration)
@@ -111,7 +112,7 @@ func measureScale(b *testing.B, prefix string, n int) {
 	report(b, prefix+"-peak-MiB", largest)
 	report(b, prefix+"-added-MiB", largest-empty)
 
-	e.Provider.SetPoll(10 * time.Minute)
+	e.Provider.SetPoll(defaultPoll)
 	e.Provider.Restart()
 	start = time.Now()
 	forEach(b, n, func(i int) error { return e.Client.Delete(b.Context(), generated(e, i)) })

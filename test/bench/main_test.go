@@ -20,8 +20,11 @@ var (
 	pprof       = flag.String("provider-pprof", "", "the provider's --pprof-bind-address")
 )
 
-// slots is the default of --max-concurrent-runs.
-const slots = 8
+// These are the defaults of --max-concurrent-runs and --poll.
+const (
+	slots       = 8
+	defaultPoll = 10 * time.Minute
+)
 
 func TestMain(m *testing.M) {
 	if err := flag.Set("test.benchtime", "1x"); err != nil {
