@@ -21,8 +21,7 @@ type usage struct {
 
 func usageOf(b *testing.B, e *harness.Env) usage {
 	b.Helper()
-	samples := e.Provider.Samples()
-	u := usage{controllerCPU: cpuSeconds(b, e), requests: requestsIn(samples), ownCPU: samples.Sum("process_cpu_seconds_total")}
+	u := usage{requests: e.Provider.Samples().Sum(allRequests), controllerCPU: cpuSeconds(b, e), ownCPU: statOf(e.Provider.PID()).own}
 	ofController := processTreeCPU(e.Provider.PID())
 	for pid, seconds := range processTreeCPU(os.Getpid()) {
 		if _, counted := ofController[pid]; !counted && pid != os.Getpid() {
@@ -31,8 +30,6 @@ func usageOf(b *testing.B, e *harness.Env) usage {
 	}
 	return u
 }
-
-func requestsIn(samples harness.Samples) float64 { return samples.Sum(reads) + samples.Sum(writes) }
 
 func (u usage) since(before usage) usage {
 	return usage{u.controllerCPU - before.controllerCPU, u.controlPlaneCPU - before.controlPlaneCPU, u.requests - before.requests, u.ownCPU - before.ownCPU}
@@ -48,11 +45,11 @@ func (u usage) reportEach(b *testing.B, prefix string, n float64) {
 	report(b, prefix+"-requests", u.requests/n)
 }
 
-// waitQuiet waits until a controller has made no API request for a second.
-func waitQuiet(e *harness.Env) {
+// waitQuiet waits until a controller has made none of some API requests for a second.
+func waitQuiet(e *harness.Env, series string) {
 	e.Eventually("the controller's requests to end", func() bool {
-		before := requestsIn(e.Provider.Samples())
+		before := e.Provider.Samples().Sum(series)
 		time.Sleep(time.Second)
-		return requestsIn(e.Provider.Samples()) == before
+		return e.Provider.Samples().Sum(series) == before
 	})
 }

@@ -38,11 +38,7 @@ func BenchmarkIdleWorkspaces(b *testing.B) {
 	})
 	report(b, "idle-workspaces-create-s", seen.whenAll(names, ready).Sub(start).Seconds())
 	waitCounted(e, n+1)
-	e.Eventually("the last events to be written", func() bool {
-		before := e.Provider.Samples().Sum(writes)
-		time.Sleep(time.Second)
-		return e.Provider.Samples().Sum(writes) == before
-	})
+	waitQuiet(e, writes) // The last events are written after Ready.
 
 	// The window is longer than the interval, so it has a poll of each.
 	before, used := e.Provider.Samples(), usageOf(b, e)

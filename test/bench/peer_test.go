@@ -80,7 +80,7 @@ func measurePeer(b *testing.B, e *harness.Env, prefix, apiVersion string) {
 	before, start := usageOf(b, e), time.Now()
 	names := createAll(b, e, n, func(i int) client.Object { return peerPet(e, apiVersion, fmt.Sprint("pet-", i)) })
 	report(b, prefix+"-create-s", seen.whenAll(names, ready).Sub(start).Seconds())
-	waitQuiet(e) // Events, and writes that follow Ready, are part of the cost.
+	waitQuiet(e, allRequests) // Events, and writes that follow Ready, are part of the cost.
 	usageOf(b, e).since(before).reportEach(b, prefix+"-create", float64(n))
 	largest := peak()
 

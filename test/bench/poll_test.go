@@ -84,5 +84,5 @@ func measurePolls(b *testing.B, e *harness.Env, prefix string, apply func(*harne
 	report(b, prefix+"-own-cpu-ms", 1000*own/polls)
 	report(b, prefix+"-plugin-cpu-ms", 1000*(cpu-own)/polls)
 	report(b, prefix+"-polls", polls)
-	report(b, prefix+"-requests", grown(reads)+grown(writes))
+	report(b, prefix+"-requests", grown(allRequests))
 }

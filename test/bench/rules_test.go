@@ -57,15 +57,14 @@ func BenchmarkPolicyRules(b *testing.B) {
 }
 
 func medianMilliseconds(work func()) float64 {
-	times := make([]time.Duration, 11)
+	times := make([]float64, 11)
 	for i := range times {
 		runtime.GC()
 		start := time.Now()
 		work()
-		times[i] = time.Since(start)
+		times[i] = time.Since(start).Seconds() * 1000
 	}
-	slices.Sort(times)
-	return times[len(times)/2].Seconds() * 1000
+	return median(times)
 }
 
 // examplePolicies returns the example Policies, which have ten rules.

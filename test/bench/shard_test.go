@@ -28,7 +28,7 @@ type work struct{ cpu, reconciles, requests float64 }
 
 func workOf(p *harness.Provider) work {
 	samples := p.Samples()
-	w := work{reconciles: samples.Sum(reconciles), requests: samples.Sum(reads) + samples.Sum(writes)}
+	w := work{reconciles: samples.Sum(reconciles), requests: samples.Sum(allRequests)}
 	for _, seconds := range processTreeCPU(p.PID()) {
 		w.cpu += seconds
 	}

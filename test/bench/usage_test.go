@@ -23,6 +23,8 @@ const (
 	reconciles = `controller_runtime_reconcile_total\{controller="managed/`
 	reads      = `rest_client_requests_total\{.*method="GET"`
 	writes     = `rest_client_requests_total\{.*method="(POST|PUT|PATCH|DELETE)"`
+
+	allRequests = `(?:` + reads + `|` + writes + `)`
 )
 
 // A processStat is what /proc says of a process.

@@ -111,7 +111,7 @@ func BenchmarkWorkspacesTogether(b *testing.B) {
 	}
 	report(b, "together-create-s", seen.whenAll(names, ready).Sub(start).Seconds())
 	report(b, "together-bare-write-p99-ms", p99Milliseconds(b, bareWrites()))
-	waitQuiet(e)
+	waitQuiet(e, allRequests)
 	usageOf(b, e).since(before).reportEach(b, "together-create", float64(len(names)))
 	var delays []time.Duration
 	for _, name := range names {

@@ -91,6 +91,10 @@ func (w *Watcher) Changed(object async.Key) {
 func (w *Watcher) ChangedKinds(matches func(kind string) bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.wakeReadersOfKinds(matches)
+}
+
+func (w *Watcher) wakeReadersOfKinds(matches func(kind string) bool) {
 	for object := range w.readers {
 		if matches(object.Kind) {
 			w.wakeReaders(object)
@@ -110,11 +114,7 @@ func (w *Watcher) watchBegan(kind string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.unwatched, kind)
-	for object := range w.readers {
-		if object.Kind == kind {
-			w.wakeReaders(object)
-		}
-	}
+	w.wakeReadersOfKinds(func(read string) bool { return read == kind })
 }
 
 func (w *Watcher) watchEnded(kind string) {
