@@ -76,7 +76,7 @@ func (l attachmentList[W, H]) sync(ctx context.Context, s *session, force bool) 
 	switch {
 	case err == nil:
 		state.Sum, state.Due, state.Problem, state.Failures = sum, time.Now().Add(attachmentInterval), "", 0
-	case errors.As(err, new(*waitError)) || s.worthRetrying(err):
+	case s.triesAgain(err):
 	default:
 		state.Failures++
 		state.Sum, state.Due = sum, time.Now().Add(pacing.Backoff(state.Failures, shortestAttachmentRetry, attachmentInterval))
@@ -184,7 +184,7 @@ func (s *session) attachForRun(ctx context.Context, ws *tfe.Workspace) error {
 func (s *session) attachForDestroy(ctx context.Context, ws *tfe.Workspace) error {
 	for _, err := range []error{s.syncSSHKey(ctx, ws), s.runTasks(ws).sync(ctx, s, true)} {
 		switch {
-		case errors.As(err, new(*waitError)) || s.worthRetrying(err):
+		case s.triesAgain(err):
 			return err
 		case err != nil:
 			s.log("[Warning: " + s.req.Redactor.String(err.Error()) + ". The destroy goes on.]\n")
@@ -205,7 +205,7 @@ func (s *session) syncAttachments(ctx context.Context, ws *tfe.Workspace) error 
 		*state = attached{Keys: state.Keys}
 	}
 	for _, sync := range lists {
-		if err := sync(ctx, s, false); errors.As(err, new(*waitError)) || s.worthRetrying(err) {
+		if err := sync(ctx, s, false); s.triesAgain(err) {
 			return err
 		}
 	}
@@ -228,4 +228,10 @@ func (s *session) attachmentProblems() (text string, retryAt time.Time) {
 		}
 	}
 	return strings.Join(problems, " "), retryAt
+}
+
+// triesAgain reports whether an error ends the step for now, and so says nothing of the
+// setting that was being written.
+func (s *session) triesAgain(err error) bool {
+	return errors.As(err, new(*waitError)) || s.worthRetrying(err)
 }
