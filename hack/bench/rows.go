@@ -45,6 +45,7 @@ var coreRows = []row{
 	{"{together-objects} Workspaces after a restart: API writes", "{together-restart-writes}", "{together-objects} objects", none},
 	{"{idle-workspaces} idle Workspaces: the controller's peak memory", "{idle-workspaces-peak-MiB} MiB", "{idle-workspaces-one-MiB} MiB for one", under(300, "MiB")},
 	{"{idle-workspaces} idle Workspaces: API writes", "{idle-workspaces-writes}", "{idle-workspaces-polls} polls", none},
+	{"A drift check that finds nothing: API writes", "{drift-check-writes}", "{idle-workspaces-writes} between checks", target{}},
 	{"Workspace create: CPU", "{workspace-create-cpu-ms} ms, {workspace-create-processes} engine runs", "{workspace-bare-create-cpu-ms} ms, `init` and `apply`", timesBaseline(1.6)},
 	{"Workspace drift check: CPU", "{workspace-drift-cpu-ms} ms, {workspace-drift-processes} engine run", "{workspace-bare-drift-cpu-ms} ms, `plan`", timesBaseline(1.2)},
 	{"Workspace delete: CPU", "{workspace-delete-cpu-ms} ms, {workspace-delete-processes} engine runs", "{workspace-bare-delete-cpu-ms} ms, `destroy`", target{}},

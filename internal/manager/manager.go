@@ -4,6 +4,7 @@ package manager
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -19,7 +20,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -61,6 +61,9 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return err
 	}
 	memory.SetBudget(o.Limits.MemoryBudgetMiB)
+	if os.Getenv("GOGC") == "" { // Otherwise the user has chosen how often garbage is collected.
+		go memory.LimitHeapGrowth(ctx)
+	}
 	host, err := newHost(o)
 	if err != nil {
 		return err
@@ -146,7 +149,7 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		Scheme:           scheme,
 		EventBroadcaster: record.NewBroadcaster(record.WithCorrelatorOptions(workspace.EventCorrelation())), //nolint:staticcheck // It lasts as long as the process.
 		Logger:           o.Log,
-		Cache:            cache.Options{DefaultTransform: cache.TransformStripManagedFields(), NewInformer: o.Shard.NewInformer},
+		Cache:            cacheOptions(o),
 		Client:           client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
 
 		Metrics:                 metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
@@ -160,12 +163,6 @@ func newManager(cfg *rest.Config, o Options) (manager.Manager, error) {
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 ptr.To(time.Minute),
 		RenewDeadline:                 ptr.To(50 * time.Second),
-	}
-	if len(o.WatchNamespaces) > 0 {
-		opts.Cache.DefaultNamespaces = map[string]cache.Config{}
-		for _, namespace := range o.WatchNamespaces {
-			opts.Cache.DefaultNamespaces[namespace] = cache.Config{}
-		}
 	}
 	mgr, err := manager.New(cfg, opts)
 	if err != nil {

@@ -43,8 +43,11 @@ func (p part) sameChunks(other part) bool { return slices.Equal(p.Chunks, other.
 
 func inlineKey(name string) string { return name + ".gz" }
 
-// A compressor allocates about a megabyte, and most parts are tiny.
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+// A compressor allocates about a megabyte and a decompressor 40 KiB, and most parts are tiny.
+var (
+	compressors   = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+	decompressors = sync.Pool{New: func() any { return new(gzip.Reader) }}
+)
 
 func compress(data []byte) []byte {
 	var out bytes.Buffer
@@ -134,12 +137,13 @@ func unpack(p part, packed ...[]byte) ([]byte, error) {
 	for _, piece := range packed {
 		pieces, largest = append(pieces, bytes.NewReader(piece)), largest+highestRatio*int64(len(piece))
 	}
-	r, err := gzip.NewReader(io.MultiReader(pieces...))
-	if err != nil || p.Size < 0 || p.Size > largest {
+	r, _ := decompressors.Get().(*gzip.Reader)
+	defer decompressors.Put(r)
+	if err := r.Reset(io.MultiReader(pieces...)); err != nil || p.Size < 0 || p.Size > largest {
 		return nil, errors.Wrap(ErrDamaged, "it cannot be decompressed")
 	}
 	data := make([]byte, p.Size) // A buffer that grows would take twice as much.
-	_, err = io.ReadFull(r, data)
+	_, err := io.ReadFull(r, data)
 	if surplus, endErr := io.CopyN(io.Discard, r, 1); err != nil || surplus > 0 || !errors.Is(endErr, io.EOF) || checksum(data) != p.SHA256 {
 		return nil, errors.Wrap(ErrDamaged, "it fails its checksum")
 	}

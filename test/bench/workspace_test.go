@@ -182,16 +182,21 @@ func BenchmarkWorkspaceCost(b *testing.B) {
 	}
 }
 
-// checkDrift lets a few drift checks run. Reading the metrics costs the controller
-// CPU, so it waits on status.
+// checkDrift lets a few drift checks run.
 func checkDrift(e *harness.Env, ws harness.Object) {
-	const field = "status.atProvider.lastDriftCheck"
-	current := e.Patch(ws, "spec: {forProvider: {drift: {interval: 2s}}}")
-	for range 2 {
-		last := current.Text(field)
-		current = e.WaitFor(ws, "a drift check", func(o harness.Object) bool { return o.Text(field) != last })
-	}
+	waitDriftChecks(e, e.Patch(ws, "spec: {forProvider: {drift: {interval: 2s}}}"), 2)
 	e.WaitReady(e.Patch(ws, "spec: {forProvider: {drift: null}}"))
+}
+
+// waitDriftChecks waits for n checks after the one that ws shows. Reading the metrics costs
+// the controller CPU, so it waits on status.
+func waitDriftChecks(e *harness.Env, ws harness.Object, n int) harness.Object {
+	const field = "status.atProvider.lastDriftCheck"
+	for range n {
+		last := ws.Text(field)
+		ws = e.WaitFor(ws, "a drift check", func(o harness.Object) bool { return o.Text(field) != last })
+	}
+	return ws
 }
 
 // BenchmarkWorkspaceBesideSlowApplies times a create when all slots but one are
