@@ -61,7 +61,7 @@ var faults = []fault{
 	}},
 	{name: killRunnerName, phases: inDatabase, lossWindow: inDatabase, inject: killRunner, appliesTo: func(s scenario) bool { return s.variant.jobs }},
 	{name: fullStoreName, phases: []phase{atRest, afterIntent, midChange, committed, beforeResult}, inject: fullStore},
-	{name: "upgrade", phases: append([]phase{atRest}, duringOperation...), lossWindow: inApply, begin: runRelease, inject: upgrade},
+	{name: upgradeName, phases: append([]phase{atRest}, duringOperation...), lossWindow: inApply, begin: runRelease, inject: upgrade},
 }
 
 // The timings of a lease, from docs/store.md.

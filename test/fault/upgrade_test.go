@@ -4,6 +4,8 @@ package fault
 
 import "github.com/terraplane/provider-terraplane/test/harness"
 
+const upgradeName = "upgrade"
+
 // runRelease switches to the last release's controller, which then does all that
 // comes before the fault.
 func runRelease(c *testCase) {

@@ -76,7 +76,7 @@ type workspace struct {
 
 	approved []string
 
-	// handledRun is the ID of the last interrupted run that actAsUser has handled.
+	// handledRun is the ID of the last run that actAsUser has answered with a request.
 	handledRun string
 }
 
@@ -225,6 +225,20 @@ func (w *workspace) actAsUser(o harness.Object) {
 			w.handledRun = ledger.Run.ID
 			w.resolveUntracked(o, stop.Message)
 		}
+	}
+	w.refreshAfterEmptyRetry(o)
+}
+
+// refreshAfterEmptyRetry is for an update that the released controller had all but stored.
+// Its journal has no results, and the retry finds nothing to apply, so the state keeps the
+// earlier values until a refresh.
+func (w *workspace) refreshAfterEmptyRetry(o harness.Object) {
+	w.c.t.Helper()
+	const last = "status.atProvider.run."
+	emptyRetry := o.Text(last+"trigger") == string(run.ByRetry) && o.Text(last+"phase") == string(run.Succeeded) && o.Text(last+"hasChanges") == ""
+	if w.c.fault.name == upgradeName && w.c.operation == update && w.c.version > 0 && emptyRetry && o.Text(last+"id") != w.handledRun {
+		w.handledRun = o.Text(last + "id")
+		w.c.env.Patch(o, fmt.Sprintf(`metadata: {annotations: {%s: refresh, %s: "true"}}`, v1alpha1.AnnotationRunType, v1alpha1.AnnotationRunNew))
 	}
 }
 
