@@ -1,9 +1,8 @@
 package manager
 
 import (
-	"unique"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 )
 
@@ -27,13 +26,19 @@ func compact(received any) (any, error) {
 	return object, err
 }
 
-// shareFields returns a copy of a JSON object whose strings are shared with other such copies.
 // Objects of one kind have the same field names and mostly the same conditions, and the
-// decoder gives each object its own copy of them all.
+// decoder gives each object its own copy of them all. Cached objects share the copy in
+// recentStrings. Names, UIDs and times pass through it and are soon dropped.
+var recentStrings = lru.New(4096)
+
+const longestSharedString = 128
+
+// shareFields returns a copy of a JSON object whose strings are shared with other such copies.
 func shareFields(fields map[string]any) map[string]any {
 	shared := make(map[string]any, len(fields))
 	for name, value := range fields {
-		shared[unique.Make(name).Value()] = shareValue(value)
+		name, _ = shareValue(name).(string)
+		shared[name] = shareValue(value)
 	}
 	return shared
 }
@@ -41,7 +46,12 @@ func shareFields(fields map[string]any) map[string]any {
 func shareValue(value any) any {
 	switch typed := value.(type) {
 	case string:
-		return unique.Make(value).Value() // As an interface, which is an allocation of its own.
+		if shared, found := recentStrings.Get(value); found {
+			return shared
+		}
+		if len(typed) <= longestSharedString {
+			recentStrings.Add(value, value)
+		}
 	case map[string]any:
 		return shareFields(typed)
 	case []any:

@@ -2,7 +2,7 @@ package manager
 
 import (
 	"reflect"
-	"runtime/debug"
+	"runtime"
 	"testing"
 	"unsafe"
 
@@ -41,7 +41,6 @@ func TestACachedObjectLacksOnlyItsManagedFields(t *testing.T) {
 }
 
 func TestCachedObjectsShareTheirStrings(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // After a collection, sharing begins anew.
 	addresses := func(pet *unstructured.Unstructured) (found []*byte) {
 		conditions, _, _ := unstructured.NestedFieldNoCopy(pet.Object, "status", "conditions")
 		for name, value := range conditions.([]any)[0].(map[string]any) {
@@ -49,7 +48,9 @@ func TestCachedObjectsShareTheirStrings(t *testing.T) {
 		}
 		return found
 	}
-	first, second := addresses(cachedPet(t)), addresses(cachedPet(t))
+	first := addresses(cachedPet(t))
+	runtime.GC() // An object that is updated much later must share them too.
+	second := addresses(cachedPet(t))
 	if first[0] != second[0] || first[1] != second[1] {
 		t.Errorf("a condition's name and value are at %v in one object, and at %v in the other", first, second)
 	}

@@ -109,7 +109,7 @@ type manifest struct {
 
 	// HeadOnly is true until just before the record's first chunk is created. Finding a
 	// record's chunks makes the API server go through the whole store, and this saves most
-	// deletions from it. An earlier release drops the field, which is safe.
+	// deletions from it. An earlier release drops the field with its first complete write.
 	HeadOnly bool `json:"headOnly,omitempty"`
 }
 

@@ -2,11 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/terraplane/provider-terraplane/internal/expect"
 	"github.com/terraplane/provider-terraplane/test/harness"
 )
 
@@ -21,6 +24,7 @@ func TestValuesFromOtherObjects(t *testing.T) {
 	e.parallel("fieldsFrom reads another kind", fieldsFromAnotherKind)
 	e.parallel("fieldsFrom keeps secrets secret", fieldsFromSecrets)
 	e.parallel("fieldsFrom reads a Workspace", fieldsFromWorkspace)
+	e.parallel("a poll finds the new output of a paused Workspace", fieldsFromPausedWorkspace)
 	e.parallel("connectionKeys", connectionKeys)
 }
 
@@ -163,6 +167,45 @@ spec:
 	e.WaitCondition(workspace, "Ready", metav1.ConditionFalse, "Role limited")
 	e.remove(role)
 	e.WaitGone(workspace)
+}
+
+// The Workspace is paused during its apply, so its status never shows the new output.
+func fieldsFromPausedWorkspace(t *testing.T, e kindsEnv) {
+	released := filepath.Join(t.TempDir(), "released")
+	workspace := e.Applyf(`
+apiVersion: terraplane.crossplane.io/v1alpha1
+kind: Workspace
+metadata: {name: paused-limits}
+spec:
+  forProvider:
+    vars: {limit: 4}
+    env: [{name: RELEASED, value: %q}]
+    source:
+      inline: |
+        variable "limit" { type = number }
+        resource "terraform_data" "slow" {
+          count = var.limit == 4 ? 0 : 1
+          provisioner "local-exec" { command = "until [ -e \"$RELEASED\" ]; do sleep 0.1; done" }
+        }
+        output "limit" {
+          value      = var.limit
+          depends_on = [terraform_data.slow]
+        }
+`, released)
+	role := e.role("follows-paused", "", "fieldsFrom: [{field: connectionLimit, outputRef: {workspace: paused-limits, output: limit}}]")
+	e.waitField(role, "status.atProvider.connectionLimit", "4")
+	e.Patch(workspace, "spec: {forProvider: {vars: {limit: 6}}}")
+	e.waitField(workspace, "status.atProvider.run.phase", "Applying")
+	e.Annotate(workspace, "crossplane.io/paused", "true")
+	e.WaitCondition(workspace, "Synced", metav1.ConditionFalse)
+	e.Annotate(role, "crossplane.io/poll-interval", "1s")
+	e.waitPolls(role, 3)
+
+	expect.NoError(t, os.WriteFile(released, nil, 0o600))
+	e.waitField(role, "status.atProvider.connectionLimit", "6")
+	e.Annotate(workspace, "crossplane.io/paused", "")
+	e.remove(role)
+	e.remove(workspace)
 }
 
 func connectionKeys(t *testing.T, e kindsEnv) {

@@ -135,6 +135,9 @@ func (r *resolver) resolveReference(ctx context.Context, ref reference) error {
 	if err == nil {
 		values, err = r.values(ctx, ref, targets)
 	}
+	if err != nil { // Nothing else would retry an optional reference.
+		r.reader.ReadAgainNextTime()
+	}
 	optional := ref.anyPolicy((*xpv2.Policy).IsResolutionPolicyOptional)
 	switch {
 	case err != nil && empty && optional:

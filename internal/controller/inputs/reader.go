@@ -87,6 +87,10 @@ func (r Reader) In(namespace string) Reader {
 // before reading the object, or a change in between is missed.
 func (r Reader) Watch(object async.Key) { r.resolver.Watcher.add(r.owner, object) }
 
+// ReadAgainNextTime keeps the owner's next reconcile or poll from relying on what was read
+// this time. It is for an input that could not be read, or whose changes no watch shows.
+func (r Reader) ReadAgainNextTime() { r.resolver.Watcher.markStale(r.owner) }
+
 // WatchSecret wakes the owner when a Secret in its namespace changes, without
 // reading that Secret.
 func (r Reader) WatchSecret(name string) { r.Watch(objectKey(kindSecret, r.namespace, name)) }
@@ -144,6 +148,7 @@ func (r Reader) load(ctx context.Context, kind string, ref v1alpha1.ObjectRef) (
 	case kerrors.IsNotFound(err):
 		return nil, key, progress.MissingInputf("%s %s does not exist: create it, or correct the reference", kind, key.NamespacedName)
 	case err != nil:
+		r.ReadAgainNextTime()
 		return nil, key, errors.Wrapf(err, "cannot read %s %s", kind, key.NamespacedName)
 	}
 	r.objects[key] = data

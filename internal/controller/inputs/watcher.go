@@ -32,7 +32,7 @@ type Watcher struct {
 	mu      sync.Mutex
 	readers map[async.Key]map[async.Key]bool // From an input to the resources that read it.
 	read    map[async.Key][]async.Key        // From a resource to its inputs.
-	woken   map[async.Key]bool               // The resources with an input that has changed.
+	stale   map[async.Key]bool               // The resources with an input that may have changed.
 
 	// unwatched holds the kinds whose watch is not running.
 	unwatched map[string]bool
@@ -42,7 +42,7 @@ type Watcher struct {
 // have changed.
 func NewWatcher(wake func(async.Key)) *Watcher {
 	return &Watcher{
-		wake: wake, readers: map[async.Key]map[async.Key]bool{}, read: map[async.Key][]async.Key{}, woken: map[async.Key]bool{},
+		wake: wake, readers: map[async.Key]map[async.Key]bool{}, read: map[async.Key][]async.Key{}, stale: map[async.Key]bool{},
 		unwatched: map[string]bool{kindSecret: true, kindConfigMap: true},
 	}
 }
@@ -63,7 +63,13 @@ func (w *Watcher) add(reader, object async.Key) {
 func (w *Watcher) Unchanged(reader async.Key) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return len(w.unwatched) == 0 && len(w.read[reader]) > 0 && !w.woken[reader]
+	return len(w.unwatched) == 0 && len(w.read[reader]) > 0 && !w.stale[reader]
+}
+
+func (w *Watcher) markStale(reader async.Key) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stale[reader] = true
 }
 
 // Forget stops watching the inputs of a resource.
@@ -77,7 +83,7 @@ func (w *Watcher) Forget(reader async.Key) {
 		}
 	}
 	delete(w.read, reader)
-	delete(w.woken, reader)
+	delete(w.stale, reader)
 }
 
 // Changed wakes the readers of an object.
@@ -104,7 +110,7 @@ func (w *Watcher) wakeReadersOfKinds(matches func(kind string) bool) {
 
 func (w *Watcher) wakeReaders(object async.Key) {
 	for reader := range w.readers[object] {
-		w.woken[reader] = true
+		w.stale[reader] = true
 		w.wake(reader)
 	}
 }

@@ -80,7 +80,13 @@ func TestInputsAreUnchangedOnlyWhileWatchedAndNotWoken(t *testing.T) {
 	f.wakes(kindSecret, "team", "db")
 	wantEqual(t, "after its own has changed", false, f.Watcher.Unchanged(owner))
 
+	reader := f.For(owner)
+	reader.WatchSecret("db")
+	reader.ReadAgainNextTime()
+	wantEqual(t, "if it must be read again", false, f.Watcher.Unchanged(owner))
+
 	f.For(owner).WatchSecret("db")
+	wantEqual(t, "once it has been read again", true, f.Watcher.Unchanged(owner))
 	f.Watcher.watchEnded(kindSecret)
 	wantEqual(t, "after the watch has ended", false, f.Watcher.Unchanged(owner))
 }

@@ -25,6 +25,7 @@ func (c *ObjectCache[T]) For(obj client.Object) *CacheEntry[T] {
 	}
 	name := client.ObjectKeyFromObject(obj)
 	if entry := c.byName[name]; entry == nil || entry.uid != obj.GetUID() {
+		c.forgetLocked(name)
 		c.byName[name] = &CacheEntry[T]{uid: obj.GetUID()}
 	}
 	return c.byName[name]
@@ -35,6 +36,10 @@ func (c *ObjectCache[T]) For(obj client.Object) *CacheEntry[T] {
 func (c *ObjectCache[T]) Forget(name types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.forgetLocked(name)
+}
+
+func (c *ObjectCache[T]) forgetLocked(name types.NamespacedName) {
 	if entry := c.byName[name]; entry != nil {
 		entry.forgotten.Store(true)
 	}
@@ -50,8 +55,8 @@ type CacheEntry[T any] struct {
 	forgotten atomic.Bool
 }
 
-// Forgotten reports whether the entry has been dropped. The object may have another by now,
-// if it has moved to another shard and back.
+// Forgotten reports whether the entry has been dropped. Its name may have another by now, if
+// the object has been created again, or has moved to another shard and back.
 func (e *CacheEntry[T]) Forgotten() bool { return e.forgotten.Load() }
 
 // Get returns a copy of the value.

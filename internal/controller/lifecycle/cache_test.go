@@ -33,6 +33,7 @@ func TestALateUpdateDoesNotReachALaterObject(t *testing.T) {
 	equal(t, "the later object's value", cache.For(later).Get(), 0)
 	earlier.Update(increment)
 	equal(t, "its value after the late update", cache.For(later).Get(), 0)
+	equal(t, "the earlier object's entry is forgotten", earlier.Forgotten(), true)
 }
 
 func TestALateUpdateDoesNotReviveAForgottenEntry(t *testing.T) {

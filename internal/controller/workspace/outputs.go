@@ -72,6 +72,9 @@ func (r Reader) Output(ctx context.Context, watcher inputs.Reader, namespace str
 	if other == nil {
 		return engine.Output{}, r.unseen(namespace, key)
 	}
+	// An apply goes on if its Workspace is paused, and then changes only the record. That is not
+	// watched, because it is written every few seconds during a run.
+	watcher.ReadAgainNextTime()
 	record, err := r.store.Load(ctx, recordKey(other))
 	if err != nil {
 		return engine.Output{}, err
