@@ -32,6 +32,7 @@ func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
 var short = []string{
 	"role-cli/create/committed/partition",
 	"password-plugin/delete/before-result/partition",
+	"opentofu-job/delete/before-result/partition",
 	"role-plugin/create/mid-change/long-outage",
 	"opentofu-job/create/committed/kill-runner",
 	"opentofu-store/create/committed/kill-unheard",

@@ -20,6 +20,9 @@ type leasedRecord struct {
 	// unstored has the parts of a plan that the store had no room for. It may be nil.
 	unstored store.Parts
 
+	// destroys is true for the work of a destroy run.
+	destroys bool
+
 	mu       sync.Mutex
 	staged   store.Parts
 	onStored []func()
@@ -92,15 +95,23 @@ func (r *leasedRecord) unstage() {
 // stored, as RescuedPart, for the recovery in that process to find.
 func (r *leasedRecord) finish(ctx context.Context, result store.Parts, retry func(error) bool) error {
 	r.Stage(result)
-	state := r.staged[wsrecord.RescuedPart]
-	if state == nil {
-		state = r.staged[wsrecord.StatePart]
-	}
-	if err := r.lease.Finish(ctx, r.staged, store.Parts{wsrecord.RescuedPart: state}, retry); err != nil {
+	if err := r.lease.Finish(ctx, r.staged, store.Parts{wsrecord.RescuedPart: r.stateToRescue()}, retry); err != nil {
 		return err
 	}
 	for _, f := range r.onStored {
 		f()
 	}
 	return nil
+}
+
+// stateToRescue returns nil for a destroy. The other process simply repeats that, and may
+// have deleted the record by now, which a rescue would bring back.
+func (r *leasedRecord) stateToRescue() []byte {
+	if r.destroys {
+		return nil
+	}
+	if refusedByBackend := r.staged[wsrecord.RescuedPart]; refusedByBackend != nil {
+		return refusedByBackend
+	}
+	return r.staged[wsrecord.StatePart]
 }

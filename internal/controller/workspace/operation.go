@@ -142,7 +142,10 @@ func (w *worker) run(ctx context.Context, op *operation) (result, err error) {
 	op.showPhase()
 	w.events.record(ctx, op.owner, before, op.begun)
 
-	op.leased = &leasedRecord{store: w.records.store, record: op.record.Record, lease: lease, staged: store.Parts{}, unstored: w.unstoredPlans.get(op.owner.NamespacedName, op.work.ID)}
+	op.leased = &leasedRecord{
+		store: w.records.store, record: op.record.Record, lease: lease, staged: store.Parts{},
+		unstored: w.unstoredPlans.get(op.owner.NamespacedName, op.work.ID), destroys: op.request.Run.Type == run.Destroy,
+	}
 	after, workErr := w.step(ctx, op)
 	if err := w.storeResult(ctx, op, after, workErr); err != nil {
 		return nil, err
