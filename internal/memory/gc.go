@@ -21,8 +21,8 @@ const (
 	eagerGCThreshold = 16 << 20
 	eagerGCPercent   = 10
 
-	// A heap of largeHeap bytes holds several thousand objects.
-	largeHeap          = 64 << 20
+	// A heap of largeHeap bytes holds some 7,000 small resources that are being polled.
+	largeHeap          = 128 << 20
 	largeHeapGCPercent = 50
 	heapCheckInterval  = 2 * time.Second
 )

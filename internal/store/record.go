@@ -181,7 +181,9 @@ func (r *Record) reload(ctx context.Context) error {
 		return errors.Wrapf(ErrDamaged, "Secret %s holds the manifest of another record", head.Name)
 	}
 	metav1.SetMetaDataLabel(&head.ObjectMeta, LabelRecord, r.key.ID())
-	head.ManagedFields = nil // Many records stay in memory, and a write without these keeps them.
+	// Many records stay in memory. A write keeps the managed fields, and encodes the manifest anew.
+	head.ManagedFields = nil
+	delete(head.Data, manifestKey)
 	r.head, r.manifest = head, m
 	return nil
 }
