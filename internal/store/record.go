@@ -70,6 +70,15 @@ func (r *Record) Checksum(name string) string {
 	return r.manifest.Parts[name].SHA256
 }
 
+// Holds reports whether a part was written with this data, without reading the part. Nil
+// data stands for no part.
+func (r *Record) Holds(name string, data []byte) bool {
+	if data == nil {
+		return !r.Has(name)
+	}
+	return r.Checksum(name) == checksum(data)
+}
+
 // Get returns a part, or nil if there is none.
 func (r *Record) Get(ctx context.Context, name string) ([]byte, error) {
 	r.mu.Lock()

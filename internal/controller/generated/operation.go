@@ -279,8 +279,7 @@ func (o *operation) save(ctx context.Context) error {
 	parts := o.parts()
 	unchanged := o.record.Owner() == o.owner
 	for name, data := range parts {
-		old, err := o.record.Get(ctx, name)
-		unchanged = unchanged && err == nil && bytes.Equal(old, data)
+		unchanged = unchanged && o.isStored(ctx, name, data)
 	}
 	if unchanged {
 		return nil
@@ -289,6 +288,15 @@ func (o *operation) save(ctx context.Context) error {
 		return err
 	}
 	return o.record.Commit(ctx, parts)
+}
+
+// isStored reports whether the record has a part with this data, undamaged.
+func (o *operation) isStored(ctx context.Context, part string, data []byte) bool {
+	if o.fromMemory { // The poll that kept the record has read its parts.
+		return o.record.Holds(part, data)
+	}
+	stored, err := o.record.Get(ctx, part)
+	return err == nil && bytes.Equal(stored, data)
 }
 
 // checkFirstWrite refuses to create a record if the object has been deleted or replaced

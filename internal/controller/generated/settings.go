@@ -63,7 +63,8 @@ type settingsConfirmation struct {
 // with other settings than today's.
 func (o *operation) loadFormerAccess(ctx context.Context) error {
 	namesAnother := !o.want.Delete && o.want.ExternalName != "" && !o.stored.hasName(o.want.ExternalName)
-	if o.want.Access != nil && o.stored.State != nil && o.want.manages() && !namesAnother && !o.kind.Provider.StateOnly && o.record.Has(accessPart) {
+	couldMatter := o.want.Access != nil && o.stored.State != nil && o.want.manages() && !namesAnother && !o.kind.Provider.StateOnly
+	if couldMatter && o.record.Has(accessPart) && !o.record.Holds(accessPart, encode(o.access)) {
 		former := &access{}
 		switch err := o.record.GetJSON(ctx, accessPart, former); {
 		case errors.Is(err, store.ErrDamaged): // Today's settings replace it.
