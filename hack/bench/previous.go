@@ -2,6 +2,7 @@ package main
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -9,14 +10,18 @@ import (
 // keepPrevious replaces each result that was not measured with its line in the previous
 // report, if that has one. So the figures of one row always come from one run.
 func keepPrevious(rows []row, results []result, report string) {
+	lines := slices.Collect(strings.Lines(report))
 	for i, r := range rows {
-		if results[i].verdict != unmeasured {
-			continue
-		}
-		for line := range strings.Lines(report) {
-			if previous, ok := parseResult(r, line); ok {
+		for at, line := range lines {
+			previous, ok := parseResult(r, line)
+			if !ok {
+				continue
+			}
+			if results[i].verdict == unmeasured {
 				results[i] = previous
 			}
+			lines[at] = "" // A later row may differ from this one only in its numbers.
+			break
 		}
 	}
 }

@@ -28,6 +28,14 @@ func TestRowsThatWereNotMeasuredKeepTheirLines(t *testing.T) {
 	}
 }
 
+func TestRowsThatDifferOnlyInNumbersKeepTheirOwnLines(t *testing.T) {
+	rows := []row{{"{few} kinds", "{a} MiB", "{b} MiB", target{}}, {"{many} kinds", "{c} MiB", "{b} MiB", target{}}}
+	before := table(evaluate(rows, parseFigures("few 5\nmany 50\na 1\nb 2\nc 3\n")))
+	results := evaluate(rows, parseFigures(""))
+	keepPrevious(rows, results, before)
+	expect.Equal(t, "the table", table(results), before)
+}
+
 func TestAnotherMachineIsNamed(t *testing.T) {
 	const first, second = measuredWith + "one.", measuredWith + "two."
 	expect.Equal(t, "the same", machines("|\n\n"+first+"\n", first), first)

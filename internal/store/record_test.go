@@ -39,6 +39,9 @@ func TestRoundTrips(t *testing.T) {
 		expect.NoError(t, r.Commit(t.Context(), Parts{"state": c.data}))
 		wantPart(t, s, "state", c.data)
 		wantSecrets(t, s, 1+c.chunks)
+		if loaded := load(t, s); !loaded.Holds("state", c.data) || loaded.Holds("state", []byte("other")) || loaded.Holds("other", nil) {
+			t.Errorf("Holds is wrong about a part of %d bytes", len(c.data))
+		}
 	}
 	wantPart(t, s, "other", []byte("kept"))
 	if got := load(t, s).Owner(); got != owner {
