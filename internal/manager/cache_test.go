@@ -44,7 +44,7 @@ func TestCachedObjectsShareTheirStrings(t *testing.T) {
 	addresses := func(pet *unstructured.Unstructured) (found []*byte) {
 		conditions, _, _ := unstructured.NestedFieldNoCopy(pet.Object, "status", "conditions")
 		for name, value := range conditions.([]any)[0].(map[string]any) {
-			found = append(found, unsafe.StringData(name), unsafe.StringData(value.(string)))
+			found = append(found, unsafe.StringData(name), unsafe.StringData(value.(string))) //nolint:gosec // The addresses are only compared.
 		}
 		return found
 	}
