@@ -91,7 +91,8 @@ func TestUIViews(t *testing.T) {
 		ui.Wait(fmt.Sprint("the overview to list ", names), func() bool { return ui.Text(".overview a") == strings.Join(names, "\n") })
 	}
 
-	listed("bastion-name", "storefront", "search-index", "cdn", "monitoring", "network")
+	all := []string{"bastion-name", "storefront", "search-index", "cdn", "monitoring", "network"}
+	listed(all...)
 	uiLook(t, ui.Page, "overview")
 	ui.Click(".tile", "Awaiting approval")
 	listed("bastion-name", "storefront")
@@ -103,6 +104,7 @@ func TestUIViews(t *testing.T) {
 	ui.WaitText("main", "Nothing matches")
 	uiLook(t, ui.Page, "overview-no-match")
 	ui.Click("main a", "Clear the filters")
+	listed(all...)
 	ui.Click("select", "All kinds")
 	ui.Press("P" + browser.Enter)
 	listed("bastion-name")
@@ -166,6 +168,27 @@ func TestUIViews(t *testing.T) {
 	ui.Reload()
 	ui.WaitText("h1", "search-index")
 	expect.Equal(t, "the scheme that was chosen", browser.Eval[string](ui.Page, `() => getComputedStyle(document.body).colorScheme`), "dark")
+}
+
+// A busy browser handles input before its other tasks. One script that does both steps
+// gives the same order every time.
+func TestUIFollowsALinkBeforeTheNextInput(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t, harness.Stopped())
+	uiWorkspace(e, "dns", "# Nothing yet.")
+	ui := startUI(t, e.NewUser("reviewer@example.org", harness.RoleReviewer))
+	ui.visit("/?q=nothing")
+	ui.WaitText("main", "Nothing matches", "All kinds")
+
+	address := browser.Eval[string](ui.Page, `() => {
+		document.querySelector("main a.button").click();
+		const kind = document.querySelector("select[aria-label=Kind]");
+		kind.value = "Workspace";
+		kind.dispatchEvent(new Event("change"));
+		return location.hash;
+	}`)
+	expect.Equal(t, "the address after the filters were cleared and a kind was chosen", address, "#/?kind=Workspace")
+	ui.WaitText(".overview a", "dns")
 }
 
 func TestUIStates(t *testing.T) {

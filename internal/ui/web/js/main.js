@@ -79,6 +79,8 @@ navigate();
 mount(document.getElementById('app'), view);
 followWhileVisible();
 listenForShortcuts();
-addEventListener('hashchange', navigate);
+// Both popstate and hashchange follow a link, but hashchange waits behind the user's next input,
+// which would then act on the page of the old address.
+addEventListener('popstate', navigate);
 document.addEventListener('visibilitychange', followWhileVisible);
 setInterval(() => document.hidden || render(), RENDER_MS);
