@@ -76,7 +76,7 @@ func selectEntries(current []v1alpha1.PullRequest, l *listing, r rules, now time
 		touches := lists(current, pr.Number)
 		if files, known := l.files[pr.Number]; known && files.Truncated {
 			touches = true
-		} else if known && r.covers != nil {
+		} else if known && !files.mayBeMerging() && r.covers != nil {
 			touches = slices.ContainsFunc(files.Paths, r.covers)
 		}
 		if touches {

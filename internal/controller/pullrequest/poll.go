@@ -13,7 +13,7 @@ import (
 
 const (
 	// A forge works out a pull request's files a moment after it shows the new commit. So a
-	// list is read again until the commit has been known for this long.
+	// list is read again until it has been the same for this long.
 	filesSettle = 15 * time.Second
 
 	// A poll reads lists of files for this long, and leaves the rest to the next one. So the
@@ -60,6 +60,10 @@ type changedFiles struct {
 
 func (f changedFiles) settled() bool { return f.lastRead.Sub(f.firstRead) >= filesSettle }
 
+// mayBeMerging reports whether the list has been empty for only a moment. Gitea lists no files
+// during a merge, when the base branch has the commits and the pull request is still open.
+func (f changedFiles) mayBeMerging() bool { return len(f.Paths) == 0 && !f.settled() }
+
 // A query says what a poll is for.
 type query struct {
 	// branches are those that Workspaces follow. The default branch is "".
@@ -96,7 +100,10 @@ func (p *poller) poll(ctx context.Context, q query, now time.Time) (*listing, er
 		return nil, err
 	}
 	for _, pr := range open {
-		l.pullRequests[pr.Number] = pr
+		// One that is merged while the list is made can be in it as closed, but not yet as merged.
+		if pr.State == forge.Open {
+			l.pullRequests[pr.Number] = pr
+		}
 	}
 	if err := p.readUnlisted(ctx, l, q.numbers, now); err != nil {
 		return nil, err
@@ -183,7 +190,10 @@ func (p *poller) readFiles(ctx context.Context, l *listing, wanted []forge.PullR
 		case err != nil:
 			l.err = cmp.Or(l.err, err)
 		default:
-			read := changedFiles{Files: files, commit: pr.HeadCommit, base: pr.BaseBranch, firstRead: cmp.Or(l.files[pr.Number].firstRead, now), lastRead: now}
+			read := changedFiles{Files: files, commit: pr.HeadCommit, base: pr.BaseBranch, firstRead: now, lastRead: now}
+			if earlier, ok := l.files[pr.Number]; ok && slices.Equal(earlier.Paths, files.Paths) {
+				read.firstRead = earlier.firstRead
+			}
 			l.files[pr.Number] = read
 			if !read.settled() {
 				l.recheckIn(filesSettle)

@@ -1,6 +1,7 @@
 package pullrequest
 
 import (
+	"context"
 	"net/http"
 	"testing"
 	"time"
@@ -47,4 +48,56 @@ func TestAPollWaitsForTheForgeAndThenRemembersFiles(t *testing.T) {
 	fake.FailNext(http.StatusBadGateway)
 	_, err := p.poll(t.Context(), query{}, start)
 	expect.Equal(t, "the reason of an outage", failingWith(err).Reason, v1alpha1.ReasonForgeUnavailable)
+}
+
+// A scriptedForge has one pull request, and gives the answers that a test has set.
+type scriptedForge struct {
+	forge.Client
+	listed, read forge.PullRequest
+	files        forge.Files
+}
+
+func (f *scriptedForge) OpenPullRequests(context.Context) ([]forge.PullRequest, error) {
+	return []forge.PullRequest{f.listed}, nil
+}
+
+func (f *scriptedForge) PullRequest(context.Context, int64) (forge.PullRequest, error) {
+	return f.read, nil
+}
+
+func (f *scriptedForge) ChangedFiles(context.Context, int64) (forge.Files, error) {
+	return f.files, nil
+}
+
+func TestAnEntryOutlastsAMergeThatIsSeenHalfway(t *testing.T) {
+	open := forge.PullRequest{Number: 1, State: forge.Open, BaseBranch: appRules.branch, HeadCommit: forgetest.RandomCommit()}
+	closed, merged := open, open
+	closed.State = forge.Closed
+	merged.State, merged.MergeCommit = forge.Merged, forgetest.RandomCommit()
+
+	// Each case gives the entry's state after each of two more polls.
+	for name, c := range map[string]struct {
+		polls [2]scriptedForge
+		want  [2]string
+	}{
+		"it has no files, and is then merged":   {[2]scriptedForge{{listed: open}, {listed: merged, read: merged}}, [2]string{"Open", "Merged"}},
+		"it is listed as closed, and is merged": {[2]scriptedForge{{listed: closed, read: merged}, {listed: closed}}, [2]string{"Merged", "Merged"}},
+		"it has no files for good":              {[2]scriptedForge{{listed: open}, {listed: open}}, [2]string{"Open", ""}},
+	} {
+		var p poller
+		var entries []v1alpha1.PullRequest
+		now := time.Now()
+		stateAfter := func(answers scriptedForge) (state string) {
+			p.forge, now = &answers, now.Add(filesSettle)
+			l, err := p.poll(t.Context(), query{branches: map[string]bool{appRules.branch: true}, numbers: map[int64]bool{1: true}}, now)
+			expect.NoError(t, err)
+			entries = selectEntries(entries, l, appRules, now).entries
+			for _, entry := range entries {
+				state += entry.State
+			}
+			return state
+		}
+		expect.Equal(t, "before the merge", stateAfter(scriptedForge{listed: open, files: forge.Files{Paths: []string{"app/main.tf"}}}), "Open")
+		expect.Equal(t, name, [2]string{stateAfter(c.polls[0]), stateAfter(c.polls[1])}, c.want)
+	}
 }
