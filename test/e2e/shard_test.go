@@ -6,12 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/go-tfe"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/terraplane/provider-terraplane/apis/v1alpha1"
 	"github.com/terraplane/provider-terraplane/internal/expect"
 	"github.com/terraplane/provider-terraplane/internal/shard"
 	"github.com/terraplane/provider-terraplane/test/harness"
+	"github.com/terraplane/provider-terraplane/test/hcpfake"
 )
 
 func TestShards(t *testing.T) {
@@ -31,6 +33,7 @@ func TestShards(t *testing.T) {
 		"a Workspace moves during its apply":        workspaceMovesDuringApply,
 		"a run that has moved can be cancelled":     movedRunIsCancelled,
 		"a Workspace moves during its Job":          workspaceMovesDuringJob,
+		"a Workspace moves during its remote runs":  workspaceMovesDuringRemoteRuns,
 		"a Workspace moves during a plan of code":   workspaceMovesDuringSpeculativePlan,
 		"a resource moves during its create":        resourceMovesDuringCreate,
 		"a plan moves while it awaits approval":     planMovesBeforeApproval,
@@ -157,6 +160,32 @@ func workspaceMovesDuringJob(e shardEnv) {
 	e.waitOutput(ws, "value", `"default"`)
 	e.wantRuns(ws, "apply Change Succeeded")
 	expect.Equal(e.t, "the pods that applied, and their creates", []int{e.started(ws, "apply"), gate.entries()}, []int{1, 1})
+}
+
+func workspaceMovesDuringRemoteRuns(e shardEnv) {
+	hcp := hcpEnv{workspaceEnv: e.workspaceEnv, srv: hcpfake.New(e.t, hcpfake.Options{})}.named("remote")
+	moveDuring := func(hold *hcpfake.Hold, ws harness.Object, to shard.Name) {
+		hold.Wait(e.t)
+		e.move(ws, to)
+		hold.Release()
+	}
+	upload, plan, apply := hcp.remote.HoldConfiguration(tfe.ConfigurationPending), hcp.remote.HoldRun(tfe.RunPlanning), hcp.remote.HoldRun(tfe.RunApplying)
+	ws := hcp.put()
+	moveDuring(upload, ws, blue)
+	moveDuring(plan, ws, shard.Default)
+	moveDuring(apply, ws, blue)
+	e.WaitReady(ws)
+	hcp.wantRuns(tfe.RunApplied)
+	for _, route := range []hcpfake.Route{hcpfake.CreateWorkspace, hcpfake.Upload, hcpfake.CreateRun, hcpfake.ApplyRun} {
+		hcp.wantRequests(route, 1)
+	}
+
+	destroy := hcp.remote.HoldRun(tfe.RunApplying)
+	e.Delete(ws)
+	moveDuring(destroy, ws, shard.Default)
+	e.WaitGone(ws)
+	hcp.wantRuns(tfe.RunApplied, tfe.RunApplied)
+	expect.Equal(e.t, "the remote workspace after the deletion", hcp.remote.ID(), "")
 }
 
 func workspaceMovesDuringSpeculativePlan(e shardEnv) {
