@@ -24,7 +24,12 @@ type Page struct {
 func newPage(parent context.Context, tb testing.TB) *Page {
 	tb.Helper()
 	p := &Page{tb: tb, problems: &problems{}}
-	ctx, closeTab := chromedp.NewContext(parent, chromedp.WithListener(p.problems.notice))
+	ctx, closeTab := chromedp.NewContext(parent, chromedp.WithListener(func(event any) {
+		// After the test, a cleanup may stop a server while the page still waits for it.
+		if tb.Context().Err() == nil {
+			p.problems.notice(event)
+		}
+	}))
 	p.ctx = ctx
 	tb.Cleanup(func() {
 		for _, problem := range p.problems.unexpected() {
