@@ -60,7 +60,7 @@ func selectEntries(current []v1alpha1.PullRequest, l *listing, r rules, now time
 		case l.missing[entry.Number], known && !sameRepository(entry, pr):
 		case entry.State == v1alpha1.PullRequestMerged:
 			others = append(others, entry)
-		case !known, pr.State == forge.Open && pr.HeadCommit == "":
+		case !known, pr.State == forge.Open && l.preparing(pr, now):
 			open = append(open, entry)
 		case pr.State == forge.Merged && pr.BaseBranch == r.branch:
 			merged := entryOf(pr)
@@ -70,17 +70,25 @@ func selectEntries(current []v1alpha1.PullRequest, l *listing, r rules, now time
 		}
 	}
 	for _, pr := range l.pullRequests {
-		if pr.State != forge.Open || pr.HeadCommit == "" || pr.BaseBranch != r.branch || lists(others, pr.Number) {
+		if pr.State != forge.Open || l.preparing(pr, now) || pr.BaseBranch != r.branch || lists(others, pr.Number) {
 			continue
 		}
-		touches := lists(current, pr.Number)
-		if files, known := l.files[pr.Number]; known && files.Truncated {
+		entry, earlier := entryOf(pr), entryFor(current, pr.Number)
+		files, known := l.files[pr.Number]
+		touches := earlier != nil
+		if files.Truncated {
 			touches = true
-		} else if known && !files.mayBeMerging() && r.covers != nil {
+		} else if known && r.covers != nil {
 			touches = slices.ContainsFunc(files.Paths, r.covers)
 		}
+		// In the middle of a merge Gitea still calls a pull request open, but lists no files, and
+		// its branch may be gone. That must not cost the commit its reviewed plan.
+		if earlier != nil && earlier.Revision == entry.Revision {
+			touches = touches || known && !files.settled()
+			entry.Fork = entry.Fork && earlier.Fork
+		}
 		if touches {
-			open = append(open, entryOf(pr))
+			open = append(open, entry)
 		}
 	}
 	s := withinBounds(open, r.allowForks)

@@ -33,6 +33,9 @@ func TestSelectEntries(t *testing.T) {
 		}
 	}
 	files := func(f forge.Files) change { return func(l *listing) { l.files[1] = changedFiles{Files: f} } }
+	unreadyFor := func(waited time.Duration) change {
+		return func(l *listing) { l.files, l.unready = nil, map[int64]time.Time{1: time.Now().Add(-waited)} }
+	}
 	// Each case gives the entry's state and revision if it was not listed before, and if it was.
 	for name, c := range map[string]struct {
 		change           change
@@ -40,6 +43,9 @@ func TestSelectEntries(t *testing.T) {
 	}{
 		"it changes the module":              {func(*listing) {}, "Open new", "Open new"},
 		"it changes other files":             {files(forge.Files{Paths: []string{"dns/main.tf"}}), "", ""},
+		"it changes no file any more":        {files(forge.Files{}), "", ""},
+		"its files are about to be known":    {unreadyFor(time.Second), "", "Open old"},
+		"its files are long overdue":         {unreadyFor(time.Minute), "", "Open new"},
 		"it may change any file":             {files(forge.Files{Truncated: true}), "Open new", "Open new"},
 		"its files could not be read":        {func(l *listing) { clear(l.files) }, "", "Open new"},
 		"it could not be read":               {func(l *listing) { clear(l.pullRequests) }, "", "Open old"},

@@ -51,6 +51,13 @@ func (l *listing) recheckIn(wait time.Duration) {
 	l.recheck = min(wait, cmp.Or(l.recheck, wait))
 }
 
+// preparing reports whether the forge is about to say what an open pull request changes. To plan
+// its commit before that would put a status on one that may not touch the module.
+func (l *listing) preparing(pr forge.PullRequest, now time.Time) bool {
+	since, unready := l.unready[pr.Number]
+	return pr.HeadCommit == "" || unready && now.Sub(since) < filesSettle
+}
+
 // changedFiles are those of one commit against one base branch.
 type changedFiles struct {
 	forge.Files
@@ -59,10 +66,6 @@ type changedFiles struct {
 }
 
 func (f changedFiles) settled() bool { return f.lastRead.Sub(f.firstRead) >= filesSettle }
-
-// mayBeMerging reports whether the list has been empty for only a moment. Gitea lists no files
-// during a merge, when the base branch has the commits and the pull request is still open.
-func (f changedFiles) mayBeMerging() bool { return len(f.Paths) == 0 && !f.settled() }
 
 // A query says what a poll is for.
 type query struct {

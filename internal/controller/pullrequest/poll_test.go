@@ -71,9 +71,10 @@ func (f *scriptedForge) ChangedFiles(context.Context, int64) (forge.Files, error
 
 func TestAnEntryOutlastsAMergeThatIsSeenHalfway(t *testing.T) {
 	open := forge.PullRequest{Number: 1, State: forge.Open, BaseBranch: appRules.branch, HeadCommit: forgetest.RandomCommit()}
-	closed, merged := open, open
-	closed.State = forge.Closed
+	closed, merged, branchless := open, open, open
+	closed.State, branchless.Fork = forge.Closed, true
 	merged.State, merged.MergeCommit = forge.Merged, forgetest.RandomCommit()
+	all, firstPage := forge.Files{Paths: []string{"README.md", "app/main.tf"}}, forge.Files{Paths: []string{"README.md"}}
 
 	// Each case gives the entry's state after each of two more polls.
 	for name, c := range map[string]struct {
@@ -81,6 +82,8 @@ func TestAnEntryOutlastsAMergeThatIsSeenHalfway(t *testing.T) {
 		want  [2]string
 	}{
 		"it has no files, and is then merged":   {[2]scriptedForge{{listed: open}, {listed: merged, read: merged}}, [2]string{"Open", "Merged"}},
+		"it loses a page of files":              {[2]scriptedForge{{listed: open, files: firstPage}, {listed: merged, read: merged}}, [2]string{"Open", "Merged"}},
+		"it loses its branch":                   {[2]scriptedForge{{listed: branchless, files: all}, {listed: merged, read: merged}}, [2]string{"Open", "Merged"}},
 		"it is listed as closed, and is merged": {[2]scriptedForge{{listed: closed, read: merged}, {listed: closed}}, [2]string{"Merged", "Merged"}},
 		"it has no files for good":              {[2]scriptedForge{{listed: open}, {listed: open}}, [2]string{"Open", ""}},
 	} {
@@ -97,7 +100,7 @@ func TestAnEntryOutlastsAMergeThatIsSeenHalfway(t *testing.T) {
 			}
 			return state
 		}
-		expect.Equal(t, "before the merge", stateAfter(scriptedForge{listed: open, files: forge.Files{Paths: []string{"app/main.tf"}}}), "Open")
+		expect.Equal(t, "before the merge", stateAfter(scriptedForge{listed: open, files: all}), "Open")
 		expect.Equal(t, name, [2]string{stateAfter(c.polls[0]), stateAfter(c.polls[1])}, c.want)
 	}
 }
