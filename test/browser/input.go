@@ -18,25 +18,42 @@ const (
 	Down   = kb.ArrowDown
 )
 
-// pointAt returns the middle of an element once a person could click it there.
+// pointAt returns the middle of an element once a person could click it there. A live update
+// may still move the element before the click arrives, so until clickMissed is called, the
+// mouse has no effect on anything else.
 const pointAt = `(selector, text) => {
 	const element = [...document.querySelectorAll(selector)].find(e => e.checkVisibility() && e.textContent.includes(text));
 	if (!element || element.disabled) return [];
 	element.scrollIntoView({block: "center", inline: "center"});
 	const box = element.getBoundingClientRect(), x = box.x + box.width / 2, y = box.y + box.height / 2;
-	return element.contains(document.elementFromPoint(x, y)) ? [x, y] : [];
+	if (!element.contains(document.elementFromPoint(x, y))) return [];
+
+	let missed = false;
+	const guard = new AbortController();
+	for (const type of ["mousedown", "click"]) {
+		addEventListener(type, event => {
+			missed ||= !element.contains(event.target);
+			if (!missed) return;
+			event.preventDefault();
+			event.stopPropagation();
+		}, {capture: true, signal: guard.signal});
+	}
+	window.clickMissed = () => { guard.abort(); return missed; };
+	return [x, y];
 }`
 
 // Click waits for an element that matches a selector and contains a text, is enabled and
-// is not covered, and clicks it with the mouse.
+// is not covered, and clicks it with the mouse. The click must not load another document.
 func (p *Page) Click(selector, text string) {
 	p.tb.Helper()
-	var point []float64
 	p.Wait(fmt.Sprintf("%s with %q to take a click", selector, text), func() bool {
-		point = Eval[[]float64](p, pointAt, selector, text)
-		return len(point) == 2
+		point := Eval[[]float64](p, pointAt, selector, text)
+		if len(point) != 2 {
+			return false
+		}
+		run(p, chromedp.MouseClickXY(point[0], point[1]))
+		return !Eval[bool](p, `() => clickMissed()`)
 	})
-	run(p, chromedp.MouseClickXY(point[0], point[1]))
 }
 
 // Press types characters or keys into whatever has the focus.
