@@ -1,7 +1,6 @@
 package generated
 
 import (
-	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -164,7 +163,7 @@ func (o *operation) encodedChange() []byte {
 // resourcePart, which would say that the object has had a resource.
 func (o *operation) saveChange(ctx context.Context) error {
 	data := o.encodedChange()
-	if old, err := o.record.Get(ctx, changePart); err == nil && bytes.Equal(old, data) {
+	if o.isStored(ctx, changePart, data) {
 		return nil
 	}
 	if err := o.checkFirstWrite(ctx); err != nil {
