@@ -73,27 +73,32 @@ func selectEntries(current []v1alpha1.PullRequest, l *listing, r rules, now time
 		if pr.State != forge.Open || l.preparing(pr, now) || pr.BaseBranch != r.branch || lists(others, pr.Number) {
 			continue
 		}
-		entry, earlier := entryOf(pr), entryFor(current, pr.Number)
-		files, known := l.files[pr.Number]
-		touches := earlier != nil
-		if files.Truncated {
-			touches = true
-		} else if known && r.covers != nil {
-			touches = slices.ContainsFunc(files.Paths, r.covers)
-		}
-		// In the middle of a merge Gitea still calls a pull request open, but lists no files, and
-		// its branch may be gone. That must not cost the commit its reviewed plan.
-		if earlier != nil && earlier.Revision == entry.Revision {
-			touches = touches || known && !files.settled()
-			entry.Fork = entry.Fork && earlier.Fork
-		}
-		if touches {
+		if entry, touches := openEntry(pr, entryFor(current, pr.Number), l, r); touches {
 			open = append(open, entry)
 		}
 	}
 	s := withinBounds(open, r.allowForks)
 	s.entries = newestFirst(append(s.entries, others...))
 	return s
+}
+
+// openEntry returns the entry of an open pull request, and whether it touches the module. earlier
+// is its entry in status, or nil.
+func openEntry(pr forge.PullRequest, earlier *v1alpha1.PullRequest, l *listing, r rules) (entry v1alpha1.PullRequest, touches bool) {
+	entry, touches = entryOf(pr), earlier != nil
+	files, known := l.files[pr.Number]
+	if files.Truncated {
+		touches = true
+	} else if known && r.covers != nil {
+		touches = slices.ContainsFunc(files.Paths, r.covers)
+	}
+	// In the middle of a merge Gitea still calls a pull request open, but lists no files, and
+	// its branch may be gone. That must not cost the commit its reviewed plan.
+	if earlier != nil && earlier.Revision == entry.Revision {
+		touches = touches || known && !files.settled()
+		entry.Fork = entry.Fork && earlier.Fork
+	}
+	return entry, touches
 }
 
 // sameRepository is false for an entry that is left from another source.git.url.
